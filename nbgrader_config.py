@@ -1,0 +1,24 @@
+"""Settings of this course, for `qcourse`, `nbgrader` and Formgrader alike."""
+
+from qcourse.plugin import plug_in
+
+c = get_config()
+plug_in(c)
+
+c.CourseDirectory.course_id = "qcourse"
+
+# Limits on each graded function of each student. These are the defaults.
+# c.QCourse.call_seconds = 5      # CPU time of one call
+# c.QCourse.total_seconds = 30    # CPU time of all its calls together
+# c.QCourse.idle_seconds = 10     # time spent asleep or waiting
+# c.QCourse.memory_mb = 2048
+# c.QCourse.scratch_mb = 64       # files that it writes
+
+# Another number gives other generated test inputs.
+# c.QCourse.seed = 0
+
+# Blackboard and Brightspace put local times in file names. The default is this machine's zone.
+# c.QCourse.timezone = "Europe/Oslo"
+
+# Late work, once the assignment has a due date: "none" or "zero".
+# c.LateSubmissionPlugin.penalty_method = "none"

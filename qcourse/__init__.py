@@ -1,0 +1,1 @@
+"""Graded Jupyter assignments that teach tabular Q-learning."""
