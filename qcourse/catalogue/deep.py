@@ -39,7 +39,7 @@ MAKE_NETWORK = Exercise(
             lambda n_states, n_actions: _network(n_states, 4),
         ),
         "squashed output": (
-            "Q-values can be any real number. Put no ReLU, sigmoid or softmax after the last layer.",
+            "Q-values can be any real number. Put no ReLU or softmax after the last layer.",
             lambda **sizes: _network(**sizes) | {"it can learn any real value": False},
         ),
     },
@@ -119,7 +119,7 @@ DQN_LOSS = Exercise(
             _broadcast,
         ),
     },
-    advice="Compare the value of each action taken with its target, and average the squared errors.",
+    advice="Compare each action's value with its target, and average the squared errors.",
 )
 
 EXERCISES = [MAKE_NETWORK, DQN_LOSS]

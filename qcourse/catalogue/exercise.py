@@ -22,6 +22,7 @@ class Exercise:
     mistakes: dict[str, tuple[str, Function]]  # title: (what a teacher would say, the wrong code)
     advice: str  # for a wrong answer that is not in the catalogue
     modelled: bool = False
+    helper: bool = False  # other answers may call it, and `right` is quick on any arguments
     signs: dict[str, tuple[str, str]] = field(default_factory=dict)  # title: (a telltale name, why)
     libraries: list[str] = field(default_factory=list)
     praise: str = ""

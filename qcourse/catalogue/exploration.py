@@ -67,7 +67,9 @@ def _in_turn(**case: Any) -> probes.Reading:
     if _best(row).max() < 1:
         del reading["the action of two calls in a row"]
         if case["epsilon"] == 0:
-            reading["the action of two calls in a row"] = shares({"different": 1}, case["draws"] // 2)
+            reading["the action of two calls in a row"] = shares(
+                {"different": 1}, case["draws"] // 2
+            )
     return reading
 
 
@@ -103,7 +105,9 @@ SELECT_ACTION = Exercise(
         "breaks only full ties": (
             "You break ties only when the whole row is equal. Two best actions out of four are a "
             "tie as well.",
-            _choosing(lambda row, e: _mix(e, _only(row, row.argmax()) if np.ptp(row) else _best(row))),
+            _choosing(
+                lambda row, e: _mix(e, _only(row, row.argmax()) if np.ptp(row) else _best(row))
+            ),
         ),
         "any action on a tie": (
             "On a tie you draw among all actions. Draw among the best ones only.",
@@ -129,7 +133,9 @@ SELECT_ACTION = Exercise(
         ),
         "explores only worse actions": (
             "Exploring draws among all actions, the best ones included.",
-            _choosing(lambda row, e: _mix(e, _best(row), _evenly((row < row.max()) | (not np.ptp(row))))),
+            _choosing(
+                lambda row, e: _mix(e, _best(row), _evenly((row < row.max()) | (not np.ptp(row))))
+            ),
         ),
         "four actions hard-coded": (
             "You assume four actions. Read their number from the table's shape.",
@@ -138,7 +144,9 @@ SELECT_ACTION = Exercise(
         "last action never explored": (
             "The last action is never explored. NumPy's upper bound is already exclusive, so do "
             "not subtract 1.",
-            _choosing(lambda row, e: _mix(e, _best(row), _evenly(np.arange(len(row)) < len(row) - 1))),
+            _choosing(
+                lambda row, e: _mix(e, _best(row), _evenly(np.arange(len(row)) < len(row) - 1))
+            ),
         ),
         "explores one action too many": (
             "You draw an action that does not exist. random.randint includes its upper bound.",

@@ -12,7 +12,9 @@ from qcourse.kit import figure_probes, probes
 def runs_of(*curves: Any, every: int = 100) -> list[SimpleNamespace]:
     """Stand-ins for Runs with these success curves."""
     return [
-        SimpleNamespace(episodes=np.arange(len(curve)) * every, success=np.array(curve, dtype=float))
+        SimpleNamespace(
+            episodes=np.arange(len(curve)) * every, success=np.array(curve, dtype=float)
+        )
         for curve in curves
     ]
 
@@ -25,6 +27,7 @@ def _subtracting_in_place(new: np.ndarray, old: np.ndarray) -> float:
 Q_CHANGE = Exercise(
     "q_change",
     probes.result_and_tables,
+    helper=True,
     right=lambda new, old: np.abs(new - old).sum(),
     examples=rows(
         "Q_new Q_old",
@@ -70,6 +73,39 @@ Q_CHANGE = Exercise(
 )
 
 
+def _changes(new: Any, old: Any) -> np.ndarray:
+    return np.abs(new - old).sum(axis=(1, 2))
+
+
+HISTORY = np.array([[[0.0, 0]], [[1, 2]], [[3, 1.5]]])
+
+TRACK_CHANGES = Exercise(
+    "track_changes",
+    probes.result,
+    right=lambda tables: _changes(tables[1:], tables[:-1]),
+    examples=rows("tables", (HISTORY,), (HISTORY[:1],)),
+    mistakes={
+        "wraps round": (
+            "Index -1 is the last table. The first table has none before it, so start at 1.",
+            lambda tables: _changes(tables, np.roll(tables, 1, axis=0)),
+        ),
+        "compares with the first table": (
+            "Compare each table with the one just before it.",
+            lambda tables: _changes(tables[1:], tables[:1]),
+        ),
+        "last delta missing": (
+            "Your loop ends one table early.",
+            lambda tables: _changes(tables[1:], tables[:-1])[:-1],
+        ),
+        "no absolute value": (
+            "Rises and falls cancelled out. Let q_change compute each delta.",
+            lambda tables: np.diff(tables.sum(axis=(1, 2))),
+        ),
+    },
+    advice="Call q_change on each pair of neighbouring tables, and collect the results.",
+)
+
+
 def _first(hits: Any) -> int | None:
     return int(np.argmax(hits)) if np.any(hits) else None
 
@@ -89,6 +125,7 @@ def _shifted(index: int | None, by: int, otherwise: int | None = None) -> int | 
 CONVERGED_AT = Exercise(
     "converged_at",
     probes.result,
+    helper=True,
     right=_converged,
     examples=rows(
         "deltas threshold",
@@ -135,7 +172,9 @@ CONVERGED_AT = Exercise(
         ),
         "fails on an empty list": (
             "An empty list has no last delta. It has not converged, so return None.",
-            lambda deltas, threshold: _converged(deltas, threshold) if deltas[-1] < threshold else None,
+            lambda deltas, threshold: (
+                _converged(deltas, threshold) if deltas[-1] < threshold else None
+            ),
         ),
     },
     advice="deltas may be a list or an array, even an empty one. Try walking back from its end.",
@@ -205,6 +244,7 @@ INDEX = "That is the checkpoint's index. Look up its episode count in run.episod
 FINAL_SUCCESS = Exercise(
     "final_success",
     probes.result,
+    helper=True,
     right=lambda runs: _curves(runs)[:, -1].mean(),
     examples=rows("runs", (runs_of([0, 0.8, 0.6], [0, 0.2, 0.1], [0, 0.4, 0.2]),), (RUNS,)),
     mistakes={
@@ -237,6 +277,7 @@ def _reached(runs: Any, level: float) -> int | None:
 EPISODES_TO_REACH = Exercise(
     "episodes_to_reach",
     probes.result,
+    helper=True,
     right=lambda runs, level: _episode(runs, _reached(runs, level)),
     examples=rows(
         "runs level", (RUNS, 0.4), (RUNS, 0.9), (runs_of([0, 0.5, 0.75], every=50), 0.5), (RUNS, 0)
@@ -300,6 +341,7 @@ EPISODES_TO_SETTLE = Exercise(
 
 EXERCISES = [
     Q_CHANGE,
+    TRACK_CHANGES,
     CONVERGED_AT,
     PLOT_DELTAS,
     FINAL_SUCCESS,

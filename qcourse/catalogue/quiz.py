@@ -37,7 +37,7 @@ QUESTIONS: list[tuple[str, dict[str, str]]] = [
 
 
 def _answer(question: int, letter: str) -> dict[str, Any]:
-    return {"your answer": secret(letter, salt=question)}
+    return {"your answer": secret(repr(letter), salt=question)}
 
 
 def _choosing(number: int, letter: str) -> probes.Function:

@@ -70,7 +70,7 @@ SWEEP = Exercise(
         f"calls {name} itself": (name, f"Call the trainer that is passed in, not {name}.")
         for name in ("fast_train", "train")
     },
-    advice="Call trainer(env, settings, seeds) once for each combination, and keep what it returns.",
+    advice="Call trainer(env, settings, seeds) once for each combination, and keep its result.",
 )
 
 
@@ -125,7 +125,9 @@ PLOT_HEATMAP = Exercise(
         ),
         "ticks show positions": (
             "The ticks say 0, 1, 2. Label them with the values of alpha and gamma.",
-            lambda scores, **_: {"the sorted list of row ticks": [*range(len({k[0] for k in scores}))]},
+            lambda scores, **_: {
+                "the sorted list of row ticks": [*range(len({k[0] for k in scores}))]
+            },
         ),
         "upside down": (
             "The rows and their ticks run in opposite directions.",
@@ -148,6 +150,7 @@ def _best_settings(scores: Scores) -> Any:
 BEST_SETTING = Exercise(
     "best_setting",
     probes.result,
+    helper=True,
     right=_best_settings,
     examples=rows(
         "scores",

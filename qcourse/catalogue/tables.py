@@ -11,9 +11,41 @@ from qcourse.kit.readings import any_of
 
 TABLE = np.array([[4.2, 9.8], [7.0, 1.5], [-5.0, -2.0]])
 
-STATE_VALUE = Exercise(
-    "state_value",
+
+def _discounted(rewards: list[float], gamma: float) -> float:
+    return np.dot(rewards, gamma ** np.arange(len(rewards)))
+
+
+DISCOUNTED_RETURN = Exercise(
+    "discounted_return",
     probes.result,
+    right=_discounted,
+    examples=rows("rewards gamma", ([-1, 2, 10], 0.5), ([3], 0.9), ([], 0.9)),
+    mistakes={
+        "no discount": (
+            "That is the plain sum. Each later reward is multiplied by gamma once more.",
+            lambda rewards, gamma: sum(rewards),
+        ),
+        "first reward discounted": (
+            "The first reward comes now, so it counts in full: its power of gamma is 0.",
+            lambda rewards, gamma: gamma * _discounted(rewards, gamma),
+        ),
+        "wrong way round": (
+            "You discounted the early rewards most. It is the late ones that count less.",
+            lambda rewards, gamma: _discounted(rewards[::-1], gamma),
+        ),
+        "one discount for all": (
+            "Every reward got the same factor. Raise gamma to the power of the step's number.",
+            lambda rewards, gamma: gamma * sum(rewards),
+        ),
+    },
+    advice="Multiply each reward by gamma to the power of its position, and add them up.",
+)
+
+VALUE_OF_STATE = Exercise(
+    "value_of_state",
+    probes.result,
+    helper=True,
     right=lambda Q, state: Q[state].max(),
     examples=rows("Q state", (TABLE, 0), (TABLE, 1), (TABLE, 2)),
     mistakes={
@@ -54,6 +86,7 @@ def _one_of(options: list[Any]) -> Any:
 GREEDY_POLICY = Exercise(
     "greedy_policy",
     probes.result,
+    helper=True,
     right=lambda Q: [_one_of(best_actions(row)) for row in Q],
     examples=rows("Q", (TABLE,), (np.array([[1.0, 3, 3], [2, 0, 1]]),)),
     mistakes={
@@ -186,4 +219,11 @@ GREEDY_PATH = Exercise(
     advice="From the current state, take its best action, look up where that leads, and repeat.",
 )
 
-EXERCISES = [STATE_VALUE, GREEDY_POLICY, TABLE_BYTES, GRID_REWARD, GREEDY_PATH]
+EXERCISES = [
+    DISCOUNTED_RETURN,
+    VALUE_OF_STATE,
+    GREEDY_POLICY,
+    TABLE_BYTES,
+    GRID_REWARD,
+    GREEDY_PATH,
+]

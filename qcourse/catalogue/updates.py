@@ -64,7 +64,7 @@ ARITHMETIC: dict[str, tuple[str, Rule]] = {
         lambda t: t.old + t.alpha * (t.gamma * (t.r + t.best) - t.old),
     ),
     "wrong sign": (
-        "You moved away from the target. The TD error is target minus old value, and it is added.",
+        "The sign is wrong. The TD error is the target minus the old value, and an update adds it.",
         lambda t: 2 * t.old - q_learning(t),
     ),
     "weights swapped": (
@@ -143,6 +143,7 @@ NEVER_STORED = (
 UPDATE_Q_VALUE = Exercise(
     "update_q_value",
     probes.table_after,
+    helper=True,
     right=in_place(q_learning),
     examples=rows(
         PARAMETERS,
@@ -152,13 +153,53 @@ UPDATE_Q_VALUE = Exercise(
     mistakes={title: (why, in_place(rule)) for title, (why, rule) in WRONG_RULES.items()}
     | {
         "never stored": NEVER_STORED,
-        "whole row changed": ("You changed the whole row. Only Q[state, action] learns.", _whole_row),
+        "whole row changed": (
+            "You changed the whole row. Only Q[state, action] learns.",
+            _whole_row,
+        ),
         "rounds in training": (
             "Do not round: far from the goal the first updates are tiny, and rounding erases them.",
             in_place(lambda t: round(q_learning(t), 4)),
         ),
     },
     advice=TERM_BY_TERM,
+)
+
+
+def _error(rule: Rule) -> probes.Function:
+    """With alpha 1, the change that a rule makes is its TD error."""
+
+    def error(
+        Q: Any, state: int, action: int, reward: float, next_state: int, gamma: float
+    ) -> float:
+        step = Step(Q, state, action, reward, next_state, 1, gamma)
+        return rule(step) - step.old
+
+    return error
+
+
+ABOUT_ALPHA = (
+    "no learning rate",
+    "old value overwritten",
+    "weights swapped",
+    "changes the cell too early",
+)
+
+ERROR_OF_STEP = Exercise(
+    "error_of_step",
+    probes.result,
+    helper=True,
+    right=_error(q_learning),
+    examples=[
+        {name: value for name, value in case.items() if name != "alpha"}
+        for case in UPDATE_Q_VALUE.examples[:-1]
+    ],
+    mistakes={
+        title: (why, _error(rule))
+        for title, (why, rule) in WRONG_RULES.items()
+        if title not in ABOUT_ALPHA
+    },
+    advice="Work out the target by hand, subtract the old value, and compare.",
 )
 
 
@@ -199,6 +240,7 @@ def _aliasing(applies: Callable[[Any], bool]) -> probes.Function:
 Q_LEARNING_UPDATE = Exercise(
     "q_learning_update",
     probes.result_and_tables,
+    helper=True,
     right=_copying(q_learning),
     examples=rows(
         PARAMETERS,
@@ -242,4 +284,4 @@ Q_LEARNING_UPDATE = Exercise(
     advice=TERM_BY_TERM,
 )
 
-EXERCISES = [UPDATE_Q_VALUE, Q_LEARNING_UPDATE]
+EXERCISES = [UPDATE_Q_VALUE, ERROR_OF_STEP, Q_LEARNING_UPDATE]

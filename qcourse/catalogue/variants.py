@@ -27,6 +27,7 @@ def _sarsa(rule: Rule, future: Callable[[Step, int], float] = lambda t, a2: t.ro
 SARSA_UPDATE = Exercise(
     "sarsa_update",
     probes.table_after,
+    helper=True,
     right=_sarsa(q_learning),
     examples=rows(
         "Q state action reward next_state next_action alpha gamma",
@@ -51,7 +52,9 @@ SARSA_UPDATE = Exercise(
         ),
         "changes the cell too early": (
             "You changed the cell before reading the next value, which can be that very cell.",
-            _sarsa(q_learning, lambda t, a2: t.row[a2] * (1 - t.alpha * ((t.s, t.a) == (t.s2, a2)))),
+            _sarsa(
+                q_learning, lambda t, a2: t.row[a2] * (1 - t.alpha * ((t.s, t.a) == (t.s2, a2)))
+            ),
         ),
         "never stored": NEVER_STORED,
     },
@@ -69,7 +72,8 @@ def _doubling(
         expected = {"the table that changed": shares(FAIR, draws)}
         for name, own, other in ("Q1", Q1, Q2), ("Q2", Q2, Q1):
             t, tables = Step(own, *step.values()), []
-            for t.best in futures(own[t.s2], other[t.s2]):
+            for future in futures(own[t.s2], other[t.s2]):
+                t.best = future
                 t.Q[t.s, t.a] = rule(t)
                 tables.append(t.Q.tolist())
             expected[name] = each(any_of(tables))
@@ -110,7 +114,7 @@ DOUBLE_Q_UPDATE = Exercise(
             _doubling(lambda own, other: own[best_actions(other)]),
         ),
         "updates both tables": (
-            "Flip a coin and update one table only. If both see every step, they share their noise.",
+            "Flip a coin and update one table. If both see every step, they share their noise.",
             _flipping("Q1 and Q2"),
         ),
         "no coin": (
@@ -125,7 +129,7 @@ DOUBLE_Q_UPDATE = Exercise(
             },
         ),
     },
-    advice="A fair coin picks the table that learns. It picks the next action; the other values it.",
+    advice="A coin picks the table that learns. It picks the next action; the other values it.",
 )
 
 
@@ -187,7 +191,7 @@ WOBBLE = Exercise(
         ),
         "one seed only": (ONE_SEED, lambda runs, last: np.ptp(runs[0].success[-last:])),
     },
-    advice="For each run, subtract the lowest of its last successes from the highest. Average those.",
+    advice="For each run, subtract the lowest of its last successes from the highest. Average.",
 )
 
 

@@ -15,7 +15,9 @@ from qcourse.kit.probes import error_reading, observe
 from qcourse.kit.stubs import StubRemover
 
 TOO_SLOW = Finding("does not finish", "it did not finish", "Look for a loop that never ends.")
-NO_MEMORY = Finding("runs out of memory", "it ran out of memory", "Look for a list that only grows.")
+NO_MEMORY = Finding(
+    "runs out of memory", "it ran out of memory", "Look for a list that only grows."
+)
 
 
 class OutOfPatience(BaseException):
@@ -118,7 +120,7 @@ class Checks:
                 mark, state = "○" if finding is NOT_WRITTEN else "✗", finding.mistake
             else:
                 mark, state = "✓", "passes"
-            print(f"{mark} {stored['todo']:<10}{name:<22}{state}")
+            print(f"{mark} {stored['todo']:<12}{name:<22}{state}")
 
     def _lacks(self, name: str) -> str | None:
         return missing_library(self.exercises[name].get("libraries", []))

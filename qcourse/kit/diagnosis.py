@@ -31,7 +31,9 @@ def raised(reading: Reading) -> str:
     return f"it raised {reading['error']}{place}: {reading.get('detail')}".rstrip(": ")
 
 
-def diagnose(stored: dict[str, Any], readings: list[Reading], names: Collection[str]) -> Finding | None:
+def diagnose(
+    stored: dict[str, Any], readings: list[Reading], names: Collection[str]
+) -> Finding | None:
     """Judges readings of the stored examples. `names` are the names that the code mentions."""
     right = stored["right"]
     faults = list(map(fault, stored["cases"], readings, right))
@@ -48,7 +50,9 @@ def diagnose(stored: dict[str, Any], readings: list[Reading], names: Collection[
 
     best, fewest_misses = None, len(right)
     for title, (why, differing) in stored["mistakes"].items():
-        matches = [not difference(got, differing.get(i, right[i])) for i, got in enumerate(readings)]
+        matches = [
+            not difference(got, differing.get(i, right[i])) for i, got in enumerate(readings)
+        ]
         if matches[wrong[0]] and differing.get(wrong[0]) and matches.count(False) < fewest_misses:
             fewest_misses = matches.count(False)
             best = Finding(title, example, why if all(matches) else f"A likely cause: {why}")

@@ -25,7 +25,11 @@ def _compile(width: int, forks: int, rule: str, random_ties: bool) -> Callable[.
     import numba
 
     on_policy, twin = rule == "sarsa", rule == "double"
-    times, plus, shift = np.uint64(6364136223846793005), np.uint64(1442695040888963407), np.uint64(32)
+    times, plus, shift = (
+        np.uint64(6364136223846793005),
+        np.uint64(1442695040888963407),
+        np.uint64(32),
+    )
     u64, i64 = numba.uint64, numba.int64
 
     @numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
@@ -142,7 +146,7 @@ def fast_train(
         _progress_bar(laps * len(seeds), "episodes", delay=2) as bar,
     ):
         try:
-            jobs = list(map(functools.partial(pool.submit, train_one), seeds, controls))
+            jobs = [pool.submit(train_one, *job) for job in zip(seeds, controls, strict=True)]
             while wait(jobs, timeout=0.1).not_done:
                 bar.update(int(controls[:, 0].sum()) - bar.n)
             return [job.result() for job in jobs]

@@ -80,7 +80,7 @@ def _tick_numbers(axis: Any, centres: np.ndarray) -> list[float | None]:
     for index, centre in enumerate(centres):
         inside = [i for i, tick in enumerate(ticks) if np.abs(centres - tick).argmin() == index]
         label = labels[min(inside, key=lambda i: abs(ticks[i] - centre))] if inside else ""
-        number = re.search(r"\d*\.?\d+(e-?\d+)?", label)
+        number = re.search(r"\d*\.?\d+(e-?\d+)?", str(label))
         found.append(float(number[0]) if number else None)
     return found
 

@@ -31,13 +31,12 @@ sns.set_theme(
 )
 
 
-def draw_map(env: Any, Q: Any = None, title: str = "", path: Any = (), ax: Any = None) -> Any:
-    """Draws the tiles, with the best actions of Q as arrows, and returns the figure."""
+def draw_map(env: Any, Q: Any = None, title: str = "", path: Any = (), ax: Any = None) -> None:
+    """Draws the tiles, with the best actions of Q as arrows."""
     tiles = np.asarray(env.unwrapped.desc).astype(str)
     rows, columns = tiles.shape
-    if ax is None:
-        side = min(2.4 + 0.4 * columns, 5.4)
-        ax = plt.subplots(figsize=(side, side))[1]
+    if alone := ax is None:
+        ax = plt.subplots(figsize=(2.4 + 0.4 * columns,) * 2)[1]
     for state, tile in enumerate(tiles.ravel()):
         y, x = divmod(state, columns)
         label, colour = TILES[tile]
@@ -46,7 +45,9 @@ def draw_map(env: Any, Q: Any = None, title: str = "", path: Any = (), ax: Any =
         ax.text(x - 0.44, y - 0.43, state, size=7, color=ink, va="top")
         if label and (columns < 6 or tile in "SG"):
             ax.text(x, y + 0.44, label, size=8, color=ink, ha="center", va="bottom")
-        if Q is not None and tile in "SF" and np.any(Q[state]):  # no arrow where nothing was learned
+        if (
+            Q is not None and tile in "SF" and np.any(Q[state])
+        ):  # no arrow where nothing was learned
             for (dx, dy), value in zip(ACTIONS.values(), Q[state], strict=True):
                 if value >= max(Q[state]):
                     ax.arrow(x - 0.1 * dx, y - 0.1 * dy, 0.2 * dx, 0.2 * dy, width=0.035,
@@ -57,7 +58,19 @@ def draw_map(env: Any, Q: Any = None, title: str = "", path: Any = (), ax: Any =
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), aspect="equal", title=title)
     ax.set(xticks=range(columns), yticks=range(rows), xlabel="column", ylabel="row")
     ax.grid(False)
-    return ax.figure
+    if alone:
+        plt.show()
+
+
+def draw_policies(env: Any, tables: dict[str, np.ndarray], save_as: str = "") -> None:
+    """Draws greedy policies side by side, each with its exact success."""
+    side = 3.3 + 0.2 * len(env.unwrapped.desc)
+    figure, axes = plt.subplots(1, len(tables), figsize=(side * len(tables), side), squeeze=False)
+    for ax, (label, Q) in zip(axes[0], tables.items(), strict=True):
+        draw_map(env, Q, f"{label}: {exact_success(env, Q):.1%} success", ax=ax)
+    if save_as:
+        figure.savefig(save_as, dpi=120, bbox_inches="tight")
+    plt.show()
 
 
 def draw_table(Q: np.ndarray, title: str = "", digits: int = 2) -> None:
@@ -83,7 +96,7 @@ def draw_bands(
             low, high = np.quantile(rows, [0.1, 0.9], axis=0)
             ax.fill_between(x, low, high, color=line.get_color(), alpha=0.18, lw=0)
     for (label, level), style in zip(levels.items(), ("--", ":", "-."), strict=False):
-        ax.axhline(level, color="#444444", ls=style, lw=1.2, label=f"{label} ({level:.3g})")
+        ax.axhline(level, color="#444444", ls=style, lw=1.2, label=label)
     ax.set(**{"xlabel": "episodes of training", "ylabel": ylabel} | axes)
     ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
     plt.show()
@@ -98,12 +111,19 @@ def draw_learning(groups: dict[str, list[Run]], title: str = "", win_rate: bool 
         if win_rate:
             blocks = [np.split(run.rewards > 0, run.episodes[1:-1]) for run in runs]
             curves["win rate in training"] = [[np.nan, *map(np.mean, run)] for run in blocks]
-    levels = {
-        "best possible": best_possible_success(first.env),
-        "random agent": exact_success(first.env, np.zeros_like(first.Q)),
-    }
+    best, random = best_possible_success(first.env), exact_success(first.env, 0 * first.Q)
+    levels = {f"best possible, {best:.1%}": best, f"random agent, {random:.1%}": random}
     label = "chance of reaching the goal"
     draw_bands(first.episodes, curves, levels, label, title=title, ylim=(-0.03, 1.03))
+
+
+def draw_sizes(sizes: dict[int, list[int]]) -> None:
+    """Draws the bytes of a table with 1, 2, 3, ... sensors, for each number of levels."""
+    curves = {f"{levels} levels": [[float(n) for n in row]] for levels, row in sizes.items()}
+    limits = {"a data centre, 1 EB": 1e18, "a laptop, 16 GB": 16e9}
+    axes = {"xlabel": "number of sensors", "yscale": "log", "ylim": (10, 1e22)}
+    sensors = np.arange(max(map(len, sizes.values()))) + 1
+    draw_bands(sensors, curves, limits, "bytes", title="The size of a table with 4 actions", **axes)
 
 
 def animate(env: Any, Q: np.ndarray, seed: int = 0) -> None:
@@ -114,14 +134,14 @@ def animate(env: Any, Q: np.ndarray, seed: int = 0) -> None:
         states.append(state)
         ended = terminated or truncated
     outcome = f"{'Reaches the goal' if reward > 0 else 'Fails'} after {len(states) - 1} steps"
-    figure = draw_map(env, Q, outcome)
-    figure.set_layout_engine("tight")
+    figure, ax = plt.subplots(figsize=(3.8, 3.8), layout="tight")
+    draw_map(env, Q, outcome, ax=ax)
     figure.canvas.draw()
     ground = Image.fromarray(np.asarray(figure.canvas.buffer_rgba())).convert("RGB").quantize(128)
     plt.close(figure)
     ys, xs = np.divmod(states, env.unwrapped.desc.shape[1])
     frames = []
-    for x, y in figure.axes[0].transData.transform(np.column_stack([xs, ys])):
+    for x, y in ax.transData.transform(np.column_stack([xs, ys])):
         frames.append(ground.copy())
         top = ground.height - y
         ImageDraw.Draw(frames[-1]).ellipse((x - 15, top - 15, x + 15, top + 15), fill=(213, 94, 0))

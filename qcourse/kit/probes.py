@@ -6,11 +6,13 @@ Arguments are passed by position, so a renamed parameter does no harm.
 
 import contextlib
 import copy
+import inspect
+import linecache
 import os
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,14 +25,20 @@ Case = dict[str, Any]
 Reading = dict[str, Any]
 
 
-def observe(probe: Function, function: Function, cases: Iterable[Case]) -> list[Reading]:
-    """One reading for each case, with the function's prints and warnings silenced."""
+@contextlib.contextmanager
+def silence() -> Iterator[None]:
     with (
         open(os.devnull, "w", encoding="utf-8", errors="replace") as sink,  # noqa: PTH123
         contextlib.redirect_stdout(sink),
         contextlib.redirect_stderr(sink),
         warnings.catch_warnings(action="ignore"),
     ):
+        yield
+
+
+def observe(probe: Function, function: Function, cases: Iterable[Case]) -> list[Reading]:
+    """One reading for each case, with the function's prints and warnings silenced."""
+    with silence():
         readings = []
         for case in cases:
             try:
@@ -38,20 +46,17 @@ def observe(probe: Function, function: Function, cases: Iterable[Case]) -> list[
             except MemoryError:
                 raise
             except (Exception, SystemExit) as error:
-                readings.append(error_reading(error))
+                readings.append(error_reading(error, function))
         return readings
 
 
-def error_reading(error: BaseException) -> Reading:
-    """The error, with the last line of the student's own code that led to it."""
-    own = [
-        frame.line
-        for frame in traceback.extract_tb(error.__traceback__, limit=-20)
-        if "ipykernel_" in frame.filename or frame.filename.startswith(("<ipython", "<answer"))
-        if frame.line and "function(" not in frame.line and "probe(" not in frame.line
-    ]
-    line = own[-1][:200] if own else ""
-    return {"error": type(error).__name__, "detail": str(error)[:300], "line": line}
+def error_reading(error: BaseException, function: Any = None) -> Reading:
+    """The error, with the function's own line that led to it."""
+    code, line = getattr(inspect.unwrap(function), "__code__", None), ""
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if frame.f_code is code:
+            line = linecache.getline(frame.f_code.co_filename, number).strip()
+    return {"error": type(error).__name__, "detail": str(error)[:300], "line": line[:200]}
 
 
 def _copies(case: Case) -> Case:
@@ -143,7 +148,9 @@ def sweep_calls(function: Function, **grid: Any) -> Reading:
     if not isinstance(results, dict):
         return {"the type of the result": type(results).__name__}
     keys = sorted(results, key=plain)
-    runs = [results[key] if isinstance(results[key], list | tuple) else [] for key in keys]
+    runs: list[Any] = [
+        results[key] if isinstance(results[key], list | tuple) else [] for key in keys
+    ]
     return {
         "the type of the result": "dict",
         "the sorted list of keys": plain(keys),

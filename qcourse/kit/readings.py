@@ -31,9 +31,9 @@ def shares(chances: dict[str, float], draws: int) -> dict[str, Any]:
     return {"$shares": {k: round(float(p), 12) for k, p in chances.items()}, "of": draws}
 
 
-def secret(answer: Any, salt: int) -> dict[str, Any]:
-    """Expects this answer without showing it."""
-    return {"$secret": hashlib.sha256(repr((answer, salt)).encode()).hexdigest()[:12], "salt": salt}
+def secret(answer: str, salt: int) -> dict[str, Any]:
+    """Expects the value that `show` writes as `answer`, without giving it away."""
+    return {"$secret": hashlib.sha256(f"{answer} {salt}".encode()).hexdigest()[:12], "salt": salt}
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -54,24 +54,28 @@ def plain(value: Any, depth: int = 0) -> Any:
     return f"<a {type(value).__name__}>"
 
 
-def show(value: Any, digits: int = 6) -> str:
+def show(value: Any, digits: int = 6, depth: int = 0) -> str:
     """A value as a student would write it, cut to a readable length."""
+
+    def inner(item: Any) -> str:
+        return show(item, digits, depth + 1) if depth < 5 else "…"
+
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):
         text = repr(float(f"{value:.{digits}g}"))
     elif isinstance(value, list | tuple):
-        items = ", ".join(show(item, digits) for item in value[:40])
+        items = ", ".join(map(inner, value[:100]))
         text = f"[{items}]" if isinstance(value, list) else f"({items})"
-    elif isinstance(value, dict) and "$any" in value:
-        text = " or ".join(show(option, digits) for option in value["$any"])
+    elif isinstance(value, dict) and isinstance(value.get("$any"), list):
+        text = " or ".join(map(inner, value["$any"]))
     elif isinstance(value, dict):
-        text = "{" + ", ".join(f"{show(k)}: {show(v, digits)}" for k, v in value.items()) + "}"
+        text = "{" + ", ".join(f"{inner(k)}: {inner(v)}" for k, v in value.items()) + "}"
     elif isinstance(value, SimpleNamespace):
-        text = f"Run({', '.join(f'{k}={show(v)}' for k, v in vars(value).items())})"
+        text = f"Run({', '.join(f'{k}={inner(v)}' for k, v in vars(value).items())})"
     else:
         text = repr(value)
-    return text if len(text) <= 400 else text[:400] + " …"
+    return text if len(text) <= 600 else text[:600] + " …"
 
 
 def difference(got: Any, want: Any, name: str = "the result") -> str | None:
@@ -102,7 +106,9 @@ def _pattern_difference(got: Any, want: dict[str, Any], name: str) -> str | None
             return difference(got, want["$any"][0], name)
         return f"{name} is {show(got)}, expected {show(want)}"
     if "$secret" in want:
-        return None if secret(got, want["salt"]) == want else f"{name} {show(got)} is not right"
+        return (
+            None if secret(show(got), want["salt"]) == want else f"{name} {show(got)} is not right"
+        )
     if "$each" in want and isinstance(got, list):
         found = (difference(item, want["$each"], name) for item in got)
     elif not isinstance(got, dict):
@@ -122,7 +128,10 @@ def _share_difference(
     # Outcomes that should never happen come first: they say the most.
     for outcome in sorted({**chances, **counts}, key=lambda outcome: chances.get(outcome, 0) > 0):
         count, chance = counts.get(outcome, 0), chances.get(outcome, 0.0)
-        if _surprise(count, draws * chance) + _surprise(draws - count, draws * (1 - chance)) > SURPRISE:
+        if (
+            _surprise(count, draws * chance) + _surprise(draws - count, draws * (1 - chance))
+            > SURPRISE
+        ):
             expected = f"about {draws * chance:.0f}" if 0 < chance < 1 else f"{draws * chance:.0f}"
             return f"{name} was {outcome} in {count} of {draws} tries, expected {expected}"
     return None

@@ -27,7 +27,9 @@ def generator(make: Callable[..., Cases]) -> Callable[..., Batch]:
     @functools.lru_cache(maxsize=64)
     @functools.wraps(make)
     def batch(seed: int, *args: Any, **options: Any) -> Batch:
-        cases = Batch(make(np.random.default_rng([seed, *repr((args, options)).encode()]), *args, **options))
+        cases = Batch(
+            make(np.random.default_rng([seed, *repr((args, options)).encode()]), *args, **options)
+        )
         cases.expected = {}
         return cases
 
@@ -74,12 +76,20 @@ def steps(rng: Generator, kind: str = "plain", count: int = 12) -> Cases:
 
 
 @generator
+def steps_without_alpha(rng: Generator, kind: str) -> Cases:
+    for _ in range(12):
+        yield {name: value for name, value in _step(rng, kind).items() if name != "alpha"}
+
+
+@generator
 def sarsa_steps(rng: Generator, kind: str = "plain") -> Cases:
     for index in range(12):
         step = _step(rng, kind)
         rates = {"alpha": step.pop("alpha"), "gamma": step.pop("gamma")}
         again = kind == "self-loop" and index % 2
-        yield step | {"next_action": step["action"] if again else index % step["Q"].shape[1]} | rates
+        yield (
+            step | {"next_action": step["action"] if again else index % step["Q"].shape[1]} | rates
+        )
 
 
 @generator
@@ -112,7 +122,12 @@ def replay(rng: Generator, count: int = 60) -> Cases:
 
 @generator
 def choices(
-    rng: Generator, epsilon: float, draws: int, widths: tuple[int, ...], tied: int = 1, kind: str = ""
+    rng: Generator,
+    epsilon: float,
+    draws: int,
+    widths: tuple[int, ...],
+    tied: int = 1,
+    kind: str = "",
 ) -> Cases:
     """One row of each width, where `tied` actions share the lead. Kinds: negative, tiny."""
     for width in widths:
@@ -147,6 +162,12 @@ def table_pairs(rng: Generator, kind: str = "mixed", names: str = "Q_new Q_old")
 
 
 @generator
+def histories(rng: Generator) -> Cases:
+    for length in 2, 5, 1, 3:
+        yield {"tables": _table(rng, (length, 3, 2))}
+
+
+@generator
 def deltas(rng: Generator, kind: str) -> Cases:
     """Curves written as L (large), s (small) and = (at the threshold), as lists and as arrays."""
     shapes = {
@@ -154,12 +175,12 @@ def deltas(rng: Generator, kind: str) -> Cases:
         "dipping": ["sLLss", "LsLsLsss", "ssLLLLsLs", "L" + "s" * 15 + "Lss"],
         "edges": ["LsL", "", "L", "ssL", "s", "ssss", "L=s", "s=", "Lss"],
     }
-    for shape, container in product(shapes[kind], (list, np.array)):
+    for shape, as_array in product(shapes[kind], (False, True)):
         threshold = _number(rng, 0.02, 2)
         spans = {"L": (1.1, 9), "s": (0, 0.9), "=": (1, 1)}
         lead = "L" * int(rng.integers(3)) if shape.startswith("L") else ""
         curve = [round(threshold * _number(rng, *spans[letter]), 4) for letter in lead + shape]
-        yield {"deltas": container(curve), "threshold": threshold}
+        yield {"deltas": np.array(curve) if as_array else curve, "threshold": threshold}
 
 
 @generator
@@ -222,13 +243,19 @@ def scores(rng: Generator, count: int = 8, with_decay: bool = False) -> Cases:
 
 
 @generator
-def tables(rng: Generator, kind: str = "plain", with_state: bool = False) -> Cases:
-    """Tables that are plain, negative, or have ties."""
+def tables(rng: Generator, kind: str, with_state: bool = False) -> Cases:
+    """Tables that are positive, negative, or have ties."""
     for _ in range(8):
-        Q = _table(rng, high=-1 if kind == "negative" else 9)
+        Q = _table(rng, high=-1) if kind == "negative" else _table(rng, low=0)
         if kind == "ties":
             Q[::2, -1] = Q[::2].max(axis=1)
         yield {"Q": Q} | ({"state": int(rng.integers(len(Q)))} if with_state else {})
+
+
+@generator
+def reward_lists(rng: Generator, shortest: int) -> Cases:
+    for length in range(shortest, 8):
+        yield {"rewards": _table(rng, (length,)).tolist(), "gamma": _number(rng, 0.3, 0.95)}
 
 
 @generator

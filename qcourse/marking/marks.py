@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from qcourse.catalogue import CATALOGUE
 from qcourse.kit.checks import NO_MEMORY, TOO_SLOW, OutOfPatience, names_in, patience
 from qcourse.kit.diagnosis import NOT_WRITTEN, Finding, diagnose, fault, raised
-from qcourse.kit.probes import Case, Function, Reading, error_reading, observe
+from qcourse.kit.probes import Case, Function, Reading, error_reading, observe, silence
 from qcourse.marking.cases import Batch
 
 
@@ -38,7 +40,7 @@ class Subject:
     def guard(self) -> Iterator[None]:
         """Surrounds each use of the function. nbgrader gives 0 for any stderr, so none gets out."""
         try:
-            with patience(30), contextlib.redirect_stderr(None), contextlib.redirect_stdout(None):
+            with patience(30), silence():
                 yield
         except (OutOfPatience, MemoryError) as error:
             self.stopped = NO_MEMORY if isinstance(error, MemoryError) else TOO_SLOW
@@ -47,22 +49,28 @@ class Subject:
     def finish(self, marks: "Marks") -> None:
         if marks.finding:
             print(f"✗ {marks.name}: {marks.finding.example}. {marks.finding.why}")
-            if os.environ.get("NBGRADER_EXECUTION") == "autograde" and (right := stand_in(marks.name)):
+            if os.environ.get("NBGRADER_EXECUTION") == "autograde" and (
+                right := stand_in(marks.name)
+            ):
                 getattr(self.function, "__globals__", {})[marks.name] = right
 
 
 def stand_in(name: str) -> Function | None:
     """A right version of a function, so that its mistake costs nothing in those that call it."""
     exercise = CATALOGUE.get(name)
-    if exercise is None or exercise.modelled:
+    if exercise is None or not exercise.helper:
         return None
 
     def settle(value: Any) -> Any:
-        if isinstance(value, dict) and "$any" in value:
-            return value["$any"][0]
-        return [settle(item) for item in value] if isinstance(value, list) else value
+        if isinstance(value, dict):
+            return tuple(first) if isinstance(first := value["$any"][0], list) else first
+        return np.array([settle(item) for item in value]) if isinstance(value, list) else value
 
-    return lambda *arguments: settle(exercise.right(*arguments))
+    def right(*arguments: Any, **named: Any) -> Any:
+        rest = [named[key] for key in list(exercise.examples[0])[len(arguments) :]]
+        return settle(exercise.right(*arguments, *rest))
+
+    return right
 
 
 @dataclass

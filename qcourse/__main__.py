@@ -1,0 +1,3 @@
+from qcourse.cli import main
+
+main()

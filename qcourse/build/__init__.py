@@ -1,0 +1,1 @@
+"""From `source/` to what students get, and to the master that the grader uses."""

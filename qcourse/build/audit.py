@@ -1,0 +1,52 @@
+"""What the build checks and counts in a release."""
+
+import ast
+import io
+import re
+import tokenize
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from nbgrader import utils
+
+from qcourse.kit.stubs import is_stub
+
+REGION = re.compile(r"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME).*\n((?:.*\n)*?).*END \1")
+MARKER = re.compile(r"(BEGIN|END)\W+(SOLUTION|HIDDEN|MARK\b)|(from|import) qcourse", re.I)
+SHORTEST_CLUE = 12  # characters; a shorter line, such as `return None`, gives nothing away
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s+", "", text)
+
+
+def leaks(release: Any, sources: Iterable[Any]) -> Iterator[str]:
+    """Stray markers, and hidden regions of any assignment of which half or more can be read."""
+    for cell in release.cells:
+        if marker := MARKER.search(cell.source):
+            yield f"cell {cell.id} still holds {marker[0]!r}"
+    text = _squeezed("".join(cell.source for cell in release.cells))
+    for cell in (cell for source in sources for cell in source.cells):
+        for kind, region in REGION.findall(cell.source):
+            lines = (_squeezed(line).removeprefix("return") for line in region.split("\n"))
+            clues = [line for line in lines if len(line) >= SHORTEST_CLUE and line[0] != "#"]
+            shown = [line for line in clues if line in text]
+            if shown and 2 * len("".join(shown)) >= len("".join(clues)):
+                yield f"the {kind.lower()} of cell {cell.id} can be read: {max(shown, key=len)}"
+
+
+def code_lines(notebook: Any) -> int:
+    """Lines of open, non-test code, without blank lines, comments, docstrings and stubs."""
+    count = 0
+    for cell in notebook.cells:
+        if cell.cell_type != "code" or utils.is_grade(cell) or cell.source.startswith("#@title"):
+            continue
+        source = re.sub(r"(?m)^\s*[%!].*", "", cell.source)
+        tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+        lines = {t.start[0] for t in tokens if t.string.strip() and t.type != tokenize.COMMENT}
+        for node in ast.walk(ast.parse(source)):
+            is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+            if isinstance(node, ast.stmt) and (is_text or is_stub(node)):
+                lines.discard(node.lineno)
+        count += len(lines)
+    return count

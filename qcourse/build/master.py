@@ -1,0 +1,96 @@
+"""Read an assignment's source notebook into the grader's Master."""
+
+import ast
+import json
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbgrader import preprocessors, utils
+
+from qcourse.course import Course
+from qcourse.errors import CourseError
+from qcourse.grading.document import read_cell
+from qcourse.grading.model import Master, Question, Test
+from qcourse.grading.statements import statements
+
+HIDING = ("ClearSolutions", "ClearOutput", "ClearHiddenTests", "ClearMarkScheme")
+
+
+def read_source(path: Path) -> Any:
+    """A source notebook. Cells that lack an id get one that is the same every time."""
+    try:
+        notebook = nbformat.from_dict(json.loads(path.read_bytes()))
+        for index, cell in enumerate(notebook.cells):
+            cell.source = read_cell(cell).source
+            cell.setdefault("id", f"cell-{index}")
+    except (ValueError, AttributeError) as error:
+        raise CourseError(f"{path} is not a readable notebook: {error}") from None
+    return notebook
+
+
+def is_ours(course: Course, name: str) -> bool:
+    """False for an ordinary nbgrader assignment that shares the course."""
+    path = course.notebook("source", name)
+    return path.exists() and "qcourse" in read_source(path).metadata
+
+
+def _exercises(notebook: Any) -> list[str]:
+    """The functions that students write: those with a solution region, in a solution cell."""
+    return [
+        name
+        for cell in notebook.cells
+        if cell.cell_type == "code" and utils.is_solution(cell)
+        for statement in statements(cell.source)
+        if statement.kind == "def"
+        and ("BEGIN SOL" in statement.text or "BEGIN SOL" not in cell.source)
+        for name in statement.binds
+    ]
+
+
+def _tests(notebook: Any) -> list[Test]:
+    exercises, tests = _exercises(notebook), []
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and utils.is_grade(cell) and not utils.is_solution(cell):
+            name, points = cell.metadata.nbgrader.grade_id, float(cell.metadata.nbgrader.points)
+            try:
+                used = [n.id for n in ast.walk(ast.parse(cell.source)) if isinstance(n, ast.Name)]
+            except SyntaxError as error:
+                raise CourseError(f"The test cell {name} is not plain Python: {error}.") from None
+            tested = [function for function in used if function in exercises]
+            if not tested:
+                raise CourseError(f"The test cell {name} uses no function from a solution cell.")
+            function = max(tested, key=lambda f: len(f) * (f in name))  # the one in its id, if any
+            tests.append(Test(name, function, points, cell.source))
+    return tests
+
+
+def load_master(course: Course, name: str) -> Master:
+    if name not in (known := course.assignments()):
+        raise CourseError(f"There is no assignment {name!r}. This course has: {', '.join(known)}.")
+    notebook = read_source(course.notebook("source", name))
+    tests, exercises = _tests(notebook), _exercises(notebook)
+    solution = [c.source for c in notebook.cells if c.cell_type == "code" and not utils.is_grade(c)]
+    questions = [
+        Question(
+            c.metadata.nbgrader.grade_id, float(c.metadata.nbgrader.points), i, utils.is_task(c)
+        )
+        for i, c in enumerate(notebook.cells)
+        if utils.is_task(c) or (utils.is_grade(c) and utils.is_solution(c))
+    ]
+    try:
+        for step in HIDING:
+            notebook, _ = getattr(preprocessors, step)(config=course.config).preprocess(
+                notebook, {}
+            )
+    except RuntimeError as error:
+        raise CourseError(f"In source/{name}: {error}") from None
+    others = {
+        other: _exercises(read_source(course.notebook("source", other)))
+        for other in known
+        if other != name
+    }
+    others = {other: [f for f in found if f not in exercises] for other, found in others.items()}
+    blank = json.loads(json.dumps(notebook))
+    policy, seed = course.policy, course.settings.seed
+    return Master(name, blank, solution, tests, questions, exercises, others, policy, seed)

@@ -1,0 +1,110 @@
+"""A course folder: its settings, its paths and its lock."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from nbgrader.apps.baseapp import NbGrader
+from nbgrader.coursedir import CourseDirectory
+from traitlets import Bool, Float, Int, TraitError, Unicode
+from traitlets.config import Config, Configurable
+
+from qcourse.errors import CourseError
+from qcourse.sandbox.policy import Policy
+
+
+class QCourse(Configurable):
+    """The `c.QCourse` settings of nbgrader_config.py."""
+
+    plugged_in = Bool(False, help="Set by `plug_in`.").tag(config=True)
+    call_seconds = Float(5, min=0.1, help="CPU time of one call.").tag(config=True)
+    total_seconds = Int(30, min=1, help="CPU time of all calls of a function.").tag(config=True)
+    idle_seconds = Float(10, min=0.1, help="Time that a function may sleep.").tag(config=True)
+    memory_mb = Int(2048, min=64, help="Memory beyond the libraries'.").tag(config=True)
+    scratch_mb = Int(64, min=1, help="Size of the files that it writes.").tag(config=True)
+    confine = Bool(True, help="False runs students' code with all your rights.").tag(config=True)
+    seed = Int(0, help="Changes the generated test inputs.").tag(config=True)
+    timezone = Unicode("", help="The zone of the times in an LMS's file names.").tag(config=True)
+
+
+class Course:
+    def __init__(self, directory: CourseDirectory, config: Config) -> None:
+        self.directory, self.config, self.root = directory, config, Path(directory.root)
+        try:
+            self.settings = QCourse(config=config)
+        except TraitError as error:
+            raise CourseError(f"nbgrader_config.py: {error}") from None
+
+    @classmethod
+    def here(cls) -> "Course":
+        """The course in the working folder, configured as nbgrader itself would find it."""
+        if not Path("nbgrader_config.py").exists():
+            raise CourseError(
+                "There is no nbgrader_config.py here. Change to a course folder, or make one with "
+                "`qcourse init DIR`."
+            )
+        app = NbGrader(raise_config_file_errors=True, log_level=logging.ERROR)
+        try:
+            app.load_config_file(suppress_errors=False)
+        except Exception as error:
+            raise CourseError(f"nbgrader_config.py cannot be read: {error!r}") from None
+        return cls(CourseDirectory(config=app.config), app.config)
+
+    @property
+    def policy(self) -> Policy:
+        limits = self.settings
+        return Policy(
+            limits.call_seconds,
+            limits.total_seconds,
+            limits.idle_seconds,
+            limits.memory_mb,
+            limits.scratch_mb,
+            limits.confine,
+            secrets=(str(self.root), str(Path.home())),
+        )
+
+    def folder(self, step: str, student: str, assignment: str) -> Path:
+        """`step` is source, release, submitted, autograded or feedback."""
+        name = getattr(self.directory, f"{step}_directory")
+        return Path(self.directory.format_path(name, student, assignment))
+
+    def notebook(self, step: str, assignment: str) -> Path:
+        return self.folder(step, ".", assignment) / f"{assignment}.ipynb"
+
+    def reports(self, assignment: str) -> Path:
+        return self.root / "reports" / assignment
+
+    def assignments(self) -> list[str]:
+        folders = self.folder("source", ".", ".").glob("*")
+        return sorted(f.name for f in folders if self.notebook("source", f.name).exists())
+
+    def students(self, step: str, assignment: str) -> list[str]:
+        parent = Path(str(self.folder(step, "\0", assignment)).split("\0")[0])
+        names = (path.name for path in parent.glob("[!.]*"))
+        return sorted(name for name in names if self.folder(step, name, assignment).is_dir())
+
+    @contextlib.contextmanager
+    def lock(self) -> Iterator[None]:
+        """One run at a time. The system lets go of the lock when its holder dies."""
+        lock = FileLock(self.root / ".qcourse.lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            print("Waiting for another run in this course to finish ...", file=sys.stderr)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Writes all of the file or none of it, whenever the process is killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(".partial")
+    partial.write_bytes(data)
+    partial.chmod(0o664 if path.parent.stat().st_mode & 0o020 else 0o644)
+    partial.replace(path)

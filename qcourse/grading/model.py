@@ -1,0 +1,112 @@
+"""What grading takes and what it gives, as plain data."""
+
+import functools
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from qcourse.errors import CourseError
+from qcourse.kit.diagnosis import Finding
+from qcourse.sandbox.policy import Policy
+
+GRADED, GRADER_ERROR = "graded", "grader-error"
+FORMAT = 1  # of result.json
+
+Files = dict[str, bytes | None]  # by name; None stands for a file that is past the size limit
+
+
+@functools.cache
+def kit_digest() -> str:
+    """Identifies this version of the package by its code."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for path in sorted(package.rglob("*")):
+        if path.suffix in (".py", ".html") and "template" not in path.relative_to(package).parts:
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Test:
+    id: str
+    function: str
+    points: float
+    source: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """A cell that is marked by hand."""
+
+    id: str
+    points: float
+    index: int  # among the master's cells
+    is_task: bool  # nbgrader's task cells have no answer of their own
+
+
+@dataclass
+class Master:
+    """An assignment, as the grader needs it."""
+
+    name: str
+    notebook: dict[str, Any]  # without solutions, hidden tests and mark schemes
+    solution: list[str]  # the instructor's code cells
+    tests: list[Test]
+    questions: list[Question]
+    exercises: list[str]  # every function that students write, graded or not
+    others: dict[str, list[str]]  # the graded functions of the course's other assignments
+    policy: Policy
+    seed: int
+    kit: str = field(default_factory=kit_digest)
+
+    @property
+    def functions(self) -> list[str]:
+        return list(dict.fromkeys(test.function for test in self.tests))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.notebook["metadata"].get("qcourse", {})
+
+    @functools.cached_property
+    def digest(self) -> str:
+        content = asdict(self)
+        del content["policy"]["secrets"]  # moving the course changes no mark
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass
+class Verdict:
+    """The outcome of one test cell. `points` is None if it could not be graded here."""
+
+    points: float | None
+    finding: Finding | None = None
+    parts: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass
+class Result:
+    status: str
+    notes: list[str] = field(default_factory=list)  # for work that was not graded, the cause
+    verdicts: dict[str, Verdict] = field(default_factory=dict)  # by test
+    code: dict[str, str] = field(default_factory=dict)  # by function, with its helpers
+    written: dict[str, str] = field(default_factory=dict)  # by question, unless plainly left blank
+    unplaced: list[str] = field(default_factory=list)  # text that belongs to no question
+    missing: list[str] = field(default_factory=list)  # files that were asked for
+    seed: int = 0
+    submission: str = ""  # a digest of the files
+    grader: str = ""  # a digest of all else that the marks depend on
+
+    def to_json(self) -> bytes:
+        return json.dumps({"format": FORMAT} | asdict(self), indent=1).encode()
+
+    @classmethod
+    def from_json(cls, data: bytes) -> "Result":
+        fields = json.loads(data)
+        if fields.pop("format") > FORMAT:
+            raise CourseError("This course was graded by a newer qcourse. Upgrade this one.")
+        fields["verdicts"] = {
+            test: Verdict(v["points"], v["finding"] and Finding(*v["finding"]), v["parts"])
+            for test, v in fields["verdicts"].items()
+        }
+        return cls(**fields)

@@ -1,0 +1,71 @@
+"""The graded notebook: the master, with the student's work copied in as inert text and pictures."""
+
+import html
+import json
+from typing import Any
+
+from qcourse.grading.document import Figure
+from qcourse.grading.layout import Layout
+from qcourse.grading.model import Master, Verdict
+
+JSON = dict[str, Any]
+
+
+def _inert(text: str) -> str:
+    """Markdown that shows the text as typed. Formgrader would run any HTML in it."""
+    style = "white-space:pre-wrap;word-break:normal;font-family:inherit;margin:0"
+    shown = html.escape(text, quote=False).translate({ord(c): f"&#{ord(c)};" for c in "[`"})
+    return f'<pre style="{style}">{shown}</pre>'
+
+
+def _markdown(source: str) -> JSON:
+    return {"cell_type": "markdown", "metadata": {}, "source": source}
+
+
+def _code(source: str, outputs: list[JSON]) -> JSON:
+    cell = {"cell_type": "code", "metadata": {}, "source": source}
+    return cell | {"outputs": outputs, "execution_count": None}
+
+
+def _figures(label: str, figures: list[Figure]) -> JSON:
+    shown = [{"output_type": "display_data", "metadata": {}, "data": dict([f])} for f in figures]
+    return _code(f"# {label}, as submitted", shown)
+
+
+def _outputs(verdict: Verdict) -> list[JSON]:
+    lines = [
+        f"{'✓' if part['passed'] else '✗'} {part['label']} ({part['points']:g})"
+        for part in verdict.parts
+    ]
+    if verdict.finding:
+        lines += ["", f"{verdict.finding.example}.", verdict.finding.why]
+    text = {"output_type": "stream", "name": "stdout", "text": "\n".join(lines).strip() + "\n"}
+    points: JSON = {"output_type": "execute_result", "metadata": {}, "execution_count": None}
+    points["data"] = {"text/plain": str(verdict.points)}
+    return [text] if verdict.points is None else [text, points]
+
+
+def rebuild(
+    master: Master, layout: Layout, verdicts: dict[str, Verdict], pictures: dict[str, list[Figure]]
+) -> bytes:
+    cells = []
+    for index, original in enumerate(master.notebook["cells"]):
+        cell = dict(original)
+        if answer := "\n\n".join(layout.answers.get(index, [])):
+            cell["source"] = answer if cell["cell_type"] == "code" else _inert(answer)
+        if verdict := verdicts.get(cell["metadata"].get("nbgrader", {}).get("grade_id")):
+            cell["outputs"] = _outputs(verdict)
+        cells.append(cell)
+        for extra in layout.extras.get(index, []):
+            cells.append(
+                _code(f"# Added or changed by the student\n{extra.source}", [])
+                if extra.kind == "code"
+                else _markdown(f"**Added by the student:**\n\n{_inert(extra.source)}")
+            )
+        if figures := layout.figures.get(index):
+            cells.append(_figures("The student's own output", figures))
+    cells += [
+        _figures(json.dumps(name, ensure_ascii=False), found) for name, found in pictures.items()
+    ]
+    cells = [{"id": f"added-{number}"} | cell for number, cell in enumerate(cells)]
+    return json.dumps(master.notebook | {"cells": cells, "nbformat_minor": 5}).encode()

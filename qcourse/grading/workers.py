@@ -1,0 +1,107 @@
+"""Where `grade` runs: in this process, on all cores, or on a Dask cluster."""
+
+import contextlib
+import functools
+import itertools
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from typing import Any, TypeVar
+
+from qcourse.errors import CourseError
+from qcourse.grading.grade import fault, grade
+from qcourse.grading.model import Files, Master, Result, kit_digest
+from qcourse.grading.remote import forget_sandboxes
+
+Key = TypeVar("Key")
+Graded = tuple[Result, bytes | None]
+Submit = Callable[[Files], Future[Graded]]
+
+FEWEST_FOR_A_POOL = 4  # below this, warming up more processes takes longer than it saves
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when the parent does."""
+
+    def watch() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextlib.contextmanager
+def _pool(master: Master, size: int) -> Iterator[tuple[Submit, int]]:
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(size, multiprocessing.get_context("spawn"), _follow_parent) as pool:
+        try:
+            yield lambda files: pool.submit(grade, master, files), size
+        except BrokenExecutor:
+            message = "The system killed a worker. All that was graded is kept: run this again."
+            raise CourseError(message) from None
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            raise
+
+
+@contextlib.contextmanager
+def _cluster(master: Master, address: str) -> Iterator[tuple[Submit, int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CourseError(
+            "--scheduler needs Dask: install qcourse with its [dask] extra."
+        ) from None
+    try:
+        client = Client(address, timeout=15, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise CourseError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=60)
+        except TimeoutError:
+            raise CourseError(f"The scheduler at {address} has no workers.") from None
+        versions = client.run(kit_digest, on_error="return")
+        if unfit := [worker for worker, version in versions.items() if version != master.kit]:
+            raise CourseError(f"Another version of qcourse, or none, is on {', '.join(unfit)}.")
+        executor = client.get_executor(pure=False)
+        # Bound in a partial, the arguments travel as they are, and Dask does not search them.
+        yield (
+            lambda files: executor.submit(functools.partial(grade, master, files)),
+            sum(client.nthreads().values()),
+        )
+
+
+def grade_all(
+    master: Master, jobs: Iterable[tuple[Key, Files]], count: int, scheduler: str | None
+) -> Iterator[tuple[Key, Graded]]:
+    """Yields results as they come. Only a few submissions are in memory at any time."""
+    if not scheduler and (count < FEWEST_FOR_A_POOL or cores() == 1):
+        try:
+            yield from ((key, grade(master, files)) for key, files in jobs)
+        finally:
+            forget_sandboxes()
+        return
+    workers = _cluster(master, scheduler) if scheduler else _pool(master, min(cores(), count // 2))
+    with workers as (submit, size):
+        jobs = iter(jobs)
+        running: dict[Future[Any], Key] = {}
+        while True:
+            for key, files in itertools.islice(jobs, 3 * size - len(running)):
+                running[submit(files)] = key
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                error = future.exception()
+                if isinstance(error, CourseError | BrokenExecutor):
+                    raise error
+                yield running.pop(future), (fault(error), None) if error else future.result()

@@ -1,0 +1,155 @@
+"""Whose file is this? One function for each system's way of naming a bulk download."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import yaml
+from nbgrader.utils import parse_utc
+
+from qcourse.archives import MAX_FILE_BYTES, Entry
+from qcourse.errors import CourseError
+
+
+@dataclass(frozen=True)
+class Claim:
+    entry: Entry
+    student: str = ""  # empty for the system's own bookkeeping
+    parts: tuple[str, ...] = ()  # the file's name as the student gave it
+    name: str = ""
+    time: datetime | None = None  # local, if it has no zone
+    late: bool = False
+    order: float = 0  # rises between attempts, where there is no time
+
+
+Layout = Callable[[list[Entry]], Iterator[Claim]]
+
+CANVAS = re.compile(
+    r"(?:(?P<late>LATE_)?anon_(?P<anon>[^\W_]+)|(?P<name>.*?)(?P<flag>_LATE|_late)?_(?P<id>[1-9]\d*))"
+    r"_(?:(?P<attachment>[1-9]\d*)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
+)
+MOODLE = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext)_?(?P<file>.*)")
+BLACKBOARD = re.compile(r"(?P<who>.+)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))")
+BRIGHTSPACE = re.compile(
+    r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- (?P<day>[A-Z][a-z]{2} \d{1,2}, \d{4}) "
+    r"(?P<hour>\d{1,2})[_:]?(?P<minute>\d\d)\s(?P<half>[AP]M)(?: \(\d+\))?(?: - (?P<file>.+))?"
+)
+
+
+def _matching(
+    pattern: re.Pattern[str], entries: list[Entry]
+) -> Iterator[tuple[Entry, re.Match[str], tuple[str, ...]]]:
+    for entry in entries:
+        if found := pattern.fullmatch(entry.parts[0]):
+            yield entry, found, tuple(filter(None, (found["file"], *entry.parts[1:])))
+
+
+def canvas(entries: list[Entry]) -> Iterator[Claim]:
+    for entry, found, parts in _matching(CANVAS, [e for e in entries if len(e.parts) == 1]):
+        yield Claim(
+            entry,
+            found["id"] or found["anon"],
+            parts or (found["typed"],),
+            found["name"] or "",
+            late=bool(found["late"] or found["flag"]),
+            order=int(found["attachment"] or 0),
+        )
+
+
+def moodle(entries: list[Entry]) -> Iterator[Claim]:
+    """The files' own dates can be those of the download, so they only order two downloads."""
+    for entry, found, parts in _matching(MOODLE, entries):
+        if parts:
+            yield Claim(entry, found["id"], parts, found["name"], order=entry.modified)
+
+
+def blackboard(entries: list[Entry]) -> Iterator[Claim]:
+    """A title and a username can both hold underscores. A receipt tells where they part."""
+    files, people = list(_matching(BLACKBOARD, entries)), {}
+    for entry, found, parts in files:
+        if not parts and entry.size < 1 << 20:
+            receipt = entry.read().decode("utf-8-sig", "replace")
+            person = re.match(r"[^:\n]+: *(.*) \((.+)\)", receipt)
+            if person and found["who"].endswith(f"_{person[2]}"):
+                people[found["who"]] = person[2], person[1]
+    titles = [who.removesuffix(username) for who, (username, _) in people.items()]
+    shared = os.path.commonprefix(titles or [found["who"] for _, found, _ in files])  # noqa: RUF071
+    for entry, found, parts in files:
+        guess = found["who"][shared.rfind("_") + 1 :]
+        username, name = people.get(found["who"], (guess, ""))
+        with contextlib.suppress(ValueError):
+            time = datetime.strptime(found["time"], "%Y-%m-%d-%H-%M-%S")
+            yield Claim(entry, username, parts or ("receipt.txt",), name, time)
+
+
+def brightspace(entries: list[Entry]) -> Iterator[Claim]:
+    files = list(_matching(BRIGHTSPACE, entries))
+    for entry, found, parts in files:
+        with contextlib.suppress(ValueError):
+            written = "{day} {hour}:{minute} {half}".format(**found.groupdict())
+            time = datetime.strptime(written, "%b %d, %Y %I:%M %p")
+            if parts:
+                yield Claim(entry, found["id"], parts, found["name"], time)
+    yield from (Claim(entry) for entry in entries if files and entry.name == "index.html")
+
+
+def gradescope(entries: list[Entry]) -> Iterator[Claim]:
+    files = [e for e in entries if len(e.parts) > 1 and re.fullmatch(r"submission_\d+", e.parts[0])]
+    index = next((e for e in entries if e.name == "submission_metadata.yml"), None)
+    if not files or not index:
+        return
+    yield Claim(index)
+    try:
+        if index.size > 10 * MAX_FILE_BYTES:
+            raise ValueError("it is too large")
+        # The base loader keeps an id such as 007 as text, and builds no objects.
+        known = yaml.load(index.read(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        for entry in files:
+            about = known.get(entry.parts[0], {})
+            created = re.sub(r" (Z|[-+][\d:]+)$", r"\1", about.get(":created_at", ""))
+            time = parse_utc(created).replace(tzinfo=UTC) if created else None
+            for person in about.get(":submitters", []):
+                student = person.get(":sid") or person.get(":email") or entry.parts[0]
+                yield Claim(entry, student, entry.parts[1:], person.get(":name", ""), time)
+    except (yaml.YAMLError, ValueError, AttributeError, TypeError) as error:
+        raise CourseError(f"submission_metadata.yml cannot be read: {error}") from None
+
+
+SYSTEMS: dict[str, Layout] = {
+    "Gradescope": gradescope,
+    "Moodle": moodle,
+    "Blackboard": blackboard,
+    "Brightspace": brightspace,
+    "Canvas": canvas,  # last, because its pattern is the loosest
+}
+
+WORK = re.compile(r"(\.(ipynb|py|zip|pdf)(\.(txt|json|ipynb|zip|pdf))?)$", re.I)
+COPY_MARKS = re.compile(r"^Copy[ _]of[ _]|^“|”的副本$| \(\d+\)$")
+
+
+def _owner(filename: str) -> str:
+    return COPY_MARKS.sub("", WORK.sub("", COPY_MARKS.sub("", filename)))
+
+
+def plain(entries: list[Entry], assignment: str) -> Iterator[Claim]:
+    """`<student>.ipynb` files and `<student>/` folders, also in nbgrader's own layout."""
+    nested = {e.parts[0] for e in entries if len(e.parts) > 2 and e.parts[1] == assignment}
+    loose = [e for e in entries if len(e.parts) == 1]
+    owners = {e: _owner(e.name) for e in loose if WORK.search(COPY_MARKS.sub("", e.name))}
+    students = {*owners.values(), *(e.parts[0] for e in entries if len(e.parts) > 1)}
+    for entry in entries:
+        first, *rest = entry.parts
+        if first in nested:
+            if rest[:1] == [assignment] and rest[1:]:
+                yield Claim(entry, first, tuple(rest[1:]))
+        elif rest:
+            yield Claim(entry, first, tuple(rest))
+        elif entry in owners:
+            yield Claim(entry, owners[entry], entry.parts)
+        elif (found := re.fullmatch(r"(.+?)([ _.-]+policy)?\.(png|jpe?g)", first)) and found[
+            1
+        ] in students:
+            yield Claim(entry, found[1], (f"policy.{found[3]}",))

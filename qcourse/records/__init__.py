@@ -1,0 +1,1 @@
+"""What a course stores: submissions, results, and nbgrader's gradebook."""

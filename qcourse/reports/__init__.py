@@ -1,0 +1,1 @@
+"""What people read and upload: feedback, the class report, grades.csv and LMS sheets."""

@@ -1,0 +1,1 @@
+"""Runs students' code in confined children of a warm process that holds no secret."""

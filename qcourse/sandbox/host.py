@@ -1,0 +1,228 @@
+"""The judge's handle on a warm process and on its children."""
+
+import contextlib
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import time
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import platformdirs
+import psutil
+
+from qcourse.errors import CourseError, GraderFault
+from qcourse.kit.diagnosis import Finding
+from qcourse.sandbox import wire
+from qcourse.sandbox.child import OUT_OF_MEMORY
+from qcourse.sandbox.policy import Policy
+
+TICK = 0.05  # seconds between two looks at a busy child
+MAX_FILES = 500
+STALLED_SECONDS = 1800  # past this the machine is at fault, not the student
+
+REFUSAL = """\
+Students' code cannot be confined on this machine ({cause}), so nothing was graded.
+Grade on Linux 5.13 or later with Landlock enabled: a hub, a virtual machine or WSL 2.
+To grade here all the same, put `c.QCourse.confine = False` in nbgrader_config.py.
+Students' code can then read and change all that you can."""
+
+DISK = Finding("writes too much", "it wrote too much to disk", "It need not write any file.")
+GARBLED = Finding(
+    "sends back no usable result",
+    "its result was far too large, or it interfered with the grader",
+    "Return what the contract asks for, and nothing else.",
+)
+
+
+class Died(Exception):
+    """A child has ended, through the student's code."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.example)
+        self.finding = finding
+
+
+def _shut(control: socket.socket, process: subprocess.Popen[bytes]) -> None:
+    control.close()
+    process.wait()
+
+
+class Sandbox:
+    """A warm process. It starts in the background, and ends when this object or we do."""
+
+    def __init__(self, policy: Policy, libraries: tuple[str, ...]) -> None:
+        if policy.confine and sys.platform != "linux":
+            raise CourseError(REFUSAL.format(cause=f"it runs {sys.platform}"))
+        self.policy, self.scratch = policy, ""
+        self.control, theirs = socket.socketpair()
+        kept = ("LD_LIBRARY_PATH", "OPENBLAS_", "TMPDIR")
+        environment = {k: v for k, v in os.environ.items() if k.startswith(kept)} | {
+            "PYTHONHASHSEED": "0",
+            "PYTHONUTF8": "1",
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "MALLOC_ARENA_MAX": "1",
+            "MPLBACKEND": "agg",
+            "MPLCONFIGDIR": platformdirs.user_cache_dir("qcourse"),
+        }
+        paths = [p for p in sys.path if p and p != str(Path.cwd())] + [
+            str(Path(__file__).parents[2])
+        ]
+        start = "import sys; sys.path = sys.argv[1:]; from qcourse.sandbox.warm import main; main()"
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-c", start, *paths],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                cwd="/",
+                env=environment,
+                start_new_session=True,
+            )
+        self.close = weakref.finalize(self, _shut, self.control, process)
+        self.control.sendall(wire.framed(pickle.dumps((policy, list(libraries)))))
+
+    def fork(self) -> "Child":
+        if not self.scratch:
+            greeting = self._ask(b"")
+            if "refused" in greeting:
+                raise CourseError(REFUSAL.format(cause=greeting["refused"]))
+            self.scratch = greeting["scratch"]
+        ours, theirs = socket.socketpair()
+        with theirs:
+            return Child(self, self._ask(b"fork", theirs.fileno()), ours)
+
+    def reap(self, pid: int, grace: int) -> tuple[int | None, float]:
+        return self._ask(f"{pid} {grace}".encode())
+
+    def _ask(self, request: bytes, *fds: int) -> Any:
+        try:
+            if request:
+                socket.send_fds(self.control, [request], fds)
+            return wire.unpack(wire.unframed(lambda n: self.control.recv(n, socket.MSG_WAITALL)))
+        except Exception as error:
+            raise GraderFault(f"the warm process is gone ({error})") from error
+
+
+class Child:
+    """One confined process. `ask` raises Died if the student's code breaks a limit or ends it."""
+
+    def __init__(self, sandbox: Sandbox, pid: int, channel: socket.socket) -> None:
+        self.sandbox, self.pid, self.channel, self.policy = sandbox, pid, channel, sandbox.policy
+        self.lent: dict[str, Callable[..., Any]] = {}
+        self.idle, self.born = 0.0, time.monotonic()
+        self.looked = self.born
+        channel.settimeout(TICK)
+        try:
+            self._receive()
+        except Died as death:  # no student's code has run yet
+            raise GraderFault(f"a child could not start: {death}") from None
+
+    def ask(self, *request: Any) -> tuple[str, Any]:
+        """Returns ("done", anything) or ("raised", anything)."""
+        self._send(request)
+        while (reply := self._receive())[0] == "borrow":
+            try:
+                name, arguments, named = reply[1]
+                answer = self.lent[name](*arguments, **named), arguments
+            except Exception:
+                self.stop(Finding("misuses another function", "it called one with unfit arguments"))
+            self._send(answer)
+        return reply
+
+    def close(self) -> None:
+        if self.channel.fileno() >= 0:
+            self.channel.close()
+            self.sandbox.reap(self.pid, 0)
+
+    def stop(self, finding: Finding) -> NoReturn:
+        self.close()
+        raise Died(finding)
+
+    def _send(self, message: Any) -> None:
+        rest = memoryview(wire.framed(pickle.dumps(message)))
+        while rest:
+            rest = rest[self._wait_for(self.channel.send, rest) :]
+
+    def _receive(self) -> tuple[str, Any]:
+        def read(size: int) -> bytes:
+            data = bytearray()
+            while len(data) < size:
+                data += self._wait_for(self.channel.recv, min(size - len(data), 1 << 18))
+            return bytes(data)
+
+        try:
+            reply = wire.unpack(wire.unframed(read))
+        except ValueError:
+            self.stop(GARBLED)
+        if not (type(reply) is list and len(reply) == 2 and type(reply[0]) is str):
+            self.stop(GARBLED)
+        return reply[0], reply[1]
+
+    def _wait_for(self, operation: Callable[[Any], Any], argument: Any) -> Any:
+        waited = False
+        while True:
+            if time.monotonic() - self.looked >= TICK:
+                self._look(waited)
+            try:
+                return operation(argument) or self._ended()
+            except TimeoutError:
+                waited = True
+            except ConnectionError:
+                self._ended()
+
+    def _look(self, waited: bool) -> None:
+        """Only time spent asleep counts here, so a machine that is merely busy changes nothing."""
+        self.looked = time.monotonic()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            asleep = psutil.Process(self.pid).status() in ("sleeping", "zombie")
+            self.idle += TICK * (asleep and waited)
+        if self.idle > self.policy.idle_seconds:
+            what = f"it slept or waited for over {self.policy.idle_seconds:g} s"
+            self.stop(Finding("does not finish", what, "Remove sleeps, and loops that wait."))
+        if _too_full(self.sandbox.scratch, self.policy.scratch_mb << 20):
+            self.stop(DISK)
+        if self.looked - self.born > STALLED_SECONDS:
+            self.close()
+            raise GraderFault("the machine made no progress for half an hour")
+
+    def _ended(self) -> NoReturn:
+        code, seconds = self.sandbox.reap(self.pid, 2)
+        self.channel.close()
+        policy, loop = self.policy, "Look for a loop that never ends."
+        if code is None:
+            raise Died(GARBLED)
+        if code == -signal.SIGXFSZ:
+            raise Died(DISK)
+        if code == -signal.SIGPROF:
+            what = f"one call used over {policy.call_seconds:g} s of CPU time"
+            raise Died(Finding("does not finish", what, loop))
+        if seconds >= policy.total_seconds * 0.9:
+            what = f"its calls used over {policy.total_seconds} s of CPU time"
+            raise Died(Finding("does not finish", what, loop))
+        if code == OUT_OF_MEMORY:
+            what = f"it used over {policy.memory_mb} MB of memory"
+            raise Died(Finding("runs out of memory", what, "Look for a list that only grows."))
+        if code == -signal.SIGKILL:  # a confined child cannot send this, not even to itself
+            raise GraderFault("the system killed a child, perhaps for lack of memory")
+        how = f"crashed Python ({signal.strsignal(-code)})" if code < 0 else "ended Python"
+        raise Died(Finding("ends the interpreter", f"it {how}", "A function must return."))
+
+
+def _too_full(scratch: str, most_bytes: int) -> bool:
+    folders, count, size = [scratch], 0, 0
+    while folders and count <= MAX_FILES and size <= most_bytes:
+        try:
+            for entry in os.scandir(folders.pop()):
+                count, size = count + 1, size + entry.stat().st_size
+                folders += [entry.path] * entry.is_dir()
+        except FileNotFoundError:
+            continue
+        except OSError:  # nested too deeply to look into, or hidden from us
+            return True
+    return count > MAX_FILES or size > most_bytes
