@@ -86,9 +86,9 @@ DQN_LOSS = Exercise(
     examples=rows(
         "network target_network states actions rewards next_states terminated gamma",
         (
-            np.array([[1.0, 2], [3, 4]]),
+            np.array([[1.0, 2], [7, 4]]),
             np.array([[0.0, 6], [8, 2]]),
-            *([0, 1], [1, 0], [1, 5], [1, 0], [0, 1], 0.5),
+            *([0, 1], [1, 0], [2, 5], [1, 0], [0, 1], 0.5),
         ),
     ),
     mistakes={

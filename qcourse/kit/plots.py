@@ -48,10 +48,11 @@ def draw_map(env: Any, Q: Any = None, title: str = "", path: Any = (), ax: Any =
         if (
             Q is not None and tile in "SF" and np.any(Q[state])
         ):  # no arrow where nothing was learned
-            for (dx, dy), value in zip(ACTIONS.values(), Q[state], strict=True):
-                if value >= max(Q[state]):
-                    ax.arrow(x - 0.1 * dx, y - 0.1 * dy, 0.2 * dx, 0.2 * dy, width=0.035,
-                             head_width=0.17, head_length=0.14, color="#0b4f86", lw=0)  # fmt: skip
+            moves = np.array([*ACTIONS.values()])[Q[state] >= max(Q[state])]
+            back = 0.17 if len(moves) == 1 else 0  # tied arrows share their tail
+            for dx, dy in moves:
+                ax.arrow(x - back * dx, y - back * dy, 0.2 * dx, 0.2 * dy, width=0.035,
+                         head_width=0.17, head_length=0.14, color="#0b4f86", lw=0)  # fmt: skip
     if len(path):
         ys, xs = np.divmod(path, columns)
         ax.plot(xs, ys, color="#d55e00", lw=12, alpha=0.35, solid_capstyle="round")
@@ -136,8 +137,8 @@ def animate(env: Any, Q: np.ndarray, seed: int = 0) -> None:
     outcome = f"{'Reaches the goal' if reward > 0 else 'Fails'} after {len(states) - 1} steps"
     figure, ax = plt.subplots(figsize=(3.8, 3.8), layout="tight")
     draw_map(env, Q, outcome, ax=ax)
-    figure.canvas.draw()
-    ground = Image.fromarray(np.asarray(figure.canvas.buffer_rgba())).convert("RGB").quantize(128)
+    figure.savefig(still := io.BytesIO(), dpi=figure.dpi)
+    ground = Image.open(still).convert("RGB").quantize(128)
     plt.close(figure)
     ys, xs = np.divmod(states, env.unwrapped.desc.shape[1])
     frames = []

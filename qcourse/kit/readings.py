@@ -116,7 +116,7 @@ def _pattern_difference(got: Any, want: dict[str, Any], name: str) -> str | None
     elif "$shares" in want:
         return _share_difference(got, want["$shares"], want["of"], name)
     else:
-        found = (difference(got.get(key), wanted, key) for key, wanted in want.items())
+        found = (difference(got.get(key, "missing"), wanted, key) for key, wanted in want.items())
     return next(filter(None, found), None)
 
 

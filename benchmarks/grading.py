@@ -1,0 +1,93 @@
+"""Grading, beside stock nbgrader on the same cores: python -m benchmarks.grading"""
+
+import resource
+import shutil
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from nbgrader.api import Gradebook
+
+from benchmarks.common import new_course, run, scores, show, write_class
+from qcourse.grading.workers import cores
+from tests.kernels import without_demos
+
+CLASS = 200
+FIRST = 50_000  # the first student's seed; the profiler has seen none from here on
+
+
+def stock(folder, template, seeds, prepare, processes):
+    """Seconds for autograde and feedback, with the class shared out among courses; and the marks.
+
+    Stock nbgrader gets tidy notebooks only, because it stops at the others.
+    """
+    courses = []
+    for number in range(processes):
+        course = shutil.copytree(template, Path(tempfile.mkdtemp(dir=folder), "course"))
+        (course / "nbgrader_config.py").write_text(
+            "c = get_config()\nc.CourseDirectory.course_id = 'qcourse'\nc.Execute.timeout = 600\n"
+        )
+        write_class(course / "submitted", seeds[number::processes], prepare, tidy=True)
+        courses.append(course)
+
+    def work(course):
+        run(course, "nbgrader", "autograde", "frozenlake")
+        run(course, "nbgrader", "generate_feedback", "frozenlake")
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(processes) as pool:
+        list(pool.map(work, courses))
+    seconds, marks = time.perf_counter() - start, {}
+    for course in courses:
+        with Gradebook(f"sqlite:///{course}/gradebook.db", "qcourse") as book:
+            marks |= {s.student_id: s.score for s in book.assignment_submissions("frozenlake")}
+    return seconds, marks
+
+
+def stock_class(label, folder, template, sample, prepare, processes):
+    """A sample is timed at two sizes, so that start-up counts once in the estimate."""
+    seeds = range(FIRST, FIRST + sample)
+    few, _ = stock(folder, template, seeds[:processes], prepare, processes)
+    many, marks = stock(folder, template, seeds, prepare, processes)
+    estimate = many + (many - few) / (sample - processes) * (CLASS - sample)
+    show(f"{label}: a sample of {sample}", many)
+    show(f"{label}: {CLASS}, estimated from that", estimate)
+    return estimate, marks
+
+
+def cpu():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def ours(folder, template, seeds):
+    course = shutil.copytree(template, Path(tempfile.mkdtemp(dir=folder), "course"))
+    download = write_class(course.with_name("download"), seeds)
+    before = cpu()
+    return run(course, "qcourse", "grade", "frozenlake", download), cpu() - before, scores(course)
+
+
+def main(folder):
+    template = new_course(folder / "template")
+    seconds, used, marks = ours(folder, template, range(FIRST, FIRST + CLASS))
+    show(f"qcourse grade: {CLASS} submissions", seconds)
+    singles = [ours(folder, template, [FIRST + n]) for n in range(5)]
+    one, one_used = (statistics.median(single[i] for single in singles) for i in (0, 1))
+    show("qcourse grade: one submission (median of 5)", one)
+    show("qcourse grade: CPU for each further submission", (used - one_used) / (CLASS - 1))
+
+    tuned, theirs = stock_class("stock at its best", folder, template, 12 * cores(), without_demos, cores())
+    assert theirs == {student: marks[student] for student in theirs}, "the marks differ"
+    alone = [stock(folder, template, [FIRST + n], without_demos, 1)[0] for n in range(5)]
+    show("stock at its best: one submission (median of 5)", statistics.median(alone))
+    plain, _ = stock_class("stock", folder, template, 10, lambda notebook: notebook, 1)
+
+    show("ratio to stock (target 50)", plain / seconds, "x")
+    show("ratio to stock at its best (target 10)", tuned / seconds, "x")
+    show("ratio on one submission (target 2)", statistics.median(alone) / one, "x")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

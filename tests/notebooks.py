@@ -1,0 +1,119 @@
+"""Made-up submissions, for the tests and the benchmarks."""
+
+import functools
+import json
+import re
+import textwrap
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+ASSIGNMENTS = ["qtable", "frozenlake", "extensions"]
+TORCH = ["make_network", "dqn_loss"]
+
+
+class Answer(NamedTuple):
+    assignment: str
+    function: str
+    mistake: str | None
+    body: str
+
+
+@functools.cache
+def answers():
+    found = []
+    for name in ASSIGNMENTS:
+        text = (ROOT / "tests" / "answers" / f"{name}.toml").read_text("utf-8")
+        for function, kinds in tomllib.loads(text).items():
+            found += [Answer(name, function, None, body) for body in kinds["right"]]
+            for title, body in kinds["wrong"].items():
+                found.append(Answer(name, function, title.split(" / ")[0], body))
+    return found
+
+
+def load(step, name):
+    notebook = json.loads((ROOT / step / name / f"{name}.ipynb").read_bytes())
+    for one in notebook["cells"]:
+        one["source"] = "".join(one["source"])
+    return notebook
+
+
+def blank(name="frozenlake"):
+    return load("release", name)
+
+
+def solved(name="frozenlake", **bodies):
+    """The release with the instructor's code typed in, and these functions' bodies instead."""
+    notebook, source = blank(name), load("source", name)
+    for one, original in zip(notebook["cells"], source["cells"], strict=True):
+        if one["cell_type"] == "code" and one["metadata"].get("nbgrader", {}).get("solution"):
+            one["source"] = re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", original["source"])
+    for function, body in bodies.items():
+        rewrite(notebook, function, body)
+    return notebook
+
+
+def cell_of(notebook, function):
+    found = (c for c in notebook["cells"] if re.search(rf"(?m)^def {function}\(", c["source"]))
+    return next(found)
+
+
+def rewrite(notebook, function, body):
+    home, code = cell_of(notebook, function), textwrap.indent(textwrap.dedent(body).strip(), "    ")
+    pattern = rf"(?m)^(def {function}\(.*\n)(?:(?: .*)?(?:\n|$))*"
+    home["source"] = re.sub(pattern, lambda m: f"{m[1]}{code}\n\n\n", home["source"]).rstrip()
+    return notebook
+
+
+def by_id(notebook, cell_id):
+    return next(one for one in notebook["cells"] if one.get("id") == cell_id)
+
+
+def cell(source, kind="code"):
+    made = {"cell_type": kind, "metadata": {}, "source": textwrap.dedent(source).strip("\n")}
+    return made | ({"outputs": [], "execution_count": None} if kind == "code" else {})
+
+
+def insert(notebook, after, *cells):
+    """Adds cells after the one with this id."""
+    index = notebook["cells"].index(by_id(notebook, after)) + 1
+    notebook["cells"][index:index] = cells
+    return notebook
+
+
+def answer_question(notebook, question, text):
+    home = by_id(notebook, question)
+    home["source"] = home["source"].replace("YOUR ANSWER HERE", text)
+    return notebook
+
+
+def stripped(notebook):
+    """Without any metadata or cell id."""
+    notebook.update(metadata={}, nbformat_minor=2)
+    for one in notebook["cells"]:
+        one["metadata"] = {}
+        one.pop("id", None)
+    return notebook
+
+
+def as_colab_saves(notebook):
+    widgets = {"application/vnd.jupyter.widget-state+json": {"abc": {"model_name": "HBoxModel"}}}
+    notebook["metadata"] |= {"colab": {"provenance": []}, "widgets": widgets}
+    notebook["nbformat_minor"] = 0
+    for number, one in enumerate(notebook["cells"]):
+        one["metadata"] |= {"id": one.pop("id", f"new{number}"), "outputId": f"out{number}"}
+    notebook["cells"].insert(0, cell('<a href="x"><img alt="Open In Colab"/></a>', "markdown"))
+    return notebook
+
+
+def saved(notebook):
+    cells = [one | {"source": one["source"].splitlines(True)} for one in notebook["cells"]]
+    return json.dumps(notebook | {"cells": cells}, indent=1, ensure_ascii=False).encode()
+
+
+def as_script(notebook):
+    return "\n\n".join(
+        one["source"] if one["cell_type"] == "code" else textwrap.indent(one["source"], "# ")
+        for one in notebook["cells"]
+    ).encode()
