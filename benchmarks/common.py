@@ -20,12 +20,19 @@ BIN = Path(sys.executable).parent
 def run(folder, command, *arguments):
     """Seconds from the shell's point of view."""
     start = time.perf_counter()
-    subprocess.run([BIN / command, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        [BIN / command, *map(str, arguments)], cwd=folder, check=True, capture_output=True
+    )
     return time.perf_counter() - start
 
 
 def show(label, value, unit="s"):
-    print(f"{label:<68}{value:>10.3g} {unit}" if value < 1000 else f"{label:<68}{value:>10,.0f} {unit}", flush=True)
+    print(
+        f"{label:<68}{value:>10.3g} {unit}"
+        if value < 1000
+        else f"{label:<68}{value:>10,.0f} {unit}",
+        flush=True,
+    )
 
 
 def new_course(folder):
@@ -55,11 +62,15 @@ def submission(seed, tidy=False):
         if body := rng.choice(bodies if wrong else [*bodies, None]):
             notebooks.rewrite(notebook, function, body)
     for one in notebook["cells"]:  # no two students' cells are alike
-        one["source"] = re.sub(
-            r"(?m)^def .*:$",
-            lambda head: f"{head[0]}\n    attempt = {rng.randrange(10**9)}",
-            one["source"],
-        ) if one["metadata"].get("nbgrader", {}).get("solution") else one["source"]
+        one["source"] = (
+            re.sub(
+                r"(?m)^def .*:$",
+                lambda head: f"{head[0]}\n    attempt = {rng.randrange(10**9)}",
+                one["source"],
+            )
+            if one["metadata"].get("nbgrader", {}).get("solution")
+            else one["source"]
+        )
     notebooks.answer_question(notebook, "question1", f"It cannot slip into the hole ({seed}).")
     if not tidy and rng.random() < 0.1:
         notebooks.insert(notebook, "imports", notebooks.cell("!pip install gymnasium\nprint(x"))

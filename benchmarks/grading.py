@@ -77,7 +77,9 @@ def main(folder):
     show("qcourse grade: one submission (median of 5)", one)
     show("qcourse grade: CPU for each further submission", (used - one_used) / (CLASS - 1))
 
-    tuned, theirs = stock_class("stock at its best", folder, template, 12 * cores(), without_demos, cores())
+    tuned, theirs = stock_class(
+        "stock at its best", folder, template, 12 * cores(), without_demos, cores()
+    )
     assert theirs == {student: marks[student] for student in theirs}, "the marks differ"
     alone = [stock(folder, template, [FIRST + n], without_demos, 1)[0] for n in range(5)]
     show("stock at its best: one submission (median of 5)", statistics.median(alone))

@@ -1,5 +1,6 @@
 """Run a notebook in a real kernel, as Run All does."""
 
+import ast
 import json
 import sys
 
@@ -7,7 +8,7 @@ import nbformat
 from jupyter_client import AsyncKernelManager
 from nbclient import NotebookClient
 
-from tests.notebooks import saved
+from tests.notebooks import by_id, load, saved
 
 
 def run_all(notebook, folder, python=sys.executable):
@@ -18,6 +19,16 @@ def run_all(notebook, folder, python=sys.executable):
     client = NotebookClient(node, km=manager, record_timing=False, timeout=300)
     client.execute(cwd=str(folder), cleanup_kc=True)
     return json.loads(json.dumps(node))
+
+
+def own_code(name, *cell_ids):
+    """A namespace with the definitions and imports of these cells of the instructor's notebook."""
+    namespace = {"__name__": "__main__"}
+    for cell_id in ("setup", "imports", *cell_ids):
+        for node in ast.parse(by_id(load("source", name), cell_id)["source"]).body:
+            if not isinstance(node, ast.Expr | ast.If):
+                exec(ast.unparse(node), namespace)
+    return namespace
 
 
 def outputs(notebook):

@@ -35,7 +35,7 @@ SWEEP = Exercise(
     "sweep",
     probes.sweep_calls,
     right=_sweeping(),
-    examples=rows("alphas gammas decays seeds", ([0.2, 0.5], [0.8, 0.9], [0.95], [3, 7])),
+    examples=rows("alphas gammas decays seeds", ([0.2, 0.5], [0.8, 0.9], [0.95, 0.99], [3, 7])),
     mistakes={
         "zip for all combinations": (
             "zip pairs the lists item by item. A sweep needs every combination.",

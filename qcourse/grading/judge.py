@@ -52,10 +52,11 @@ def judge(master: Master, program: Program) -> dict[str, Verdict]:
     dropped: set[Statement] = set()
     verdicts = {}
     for test in sorted(master.tests, key=lambda test: len(uses[test.function])):
-        verdict = _run(master, program, test, set(), dropped)
-        if verdict.points != test.points and (helpers := wrong & uses[test.function]):
-            second = _run(master, program, test, helpers, dropped)
-            verdict = max(second, verdict, key=lambda verdict: verdict.points or 0)
+        helpers = wrong & uses[test.function]
+        verdict = _run(master, program, test, helpers, dropped)
+        if helpers and verdict.points != test.points:  # it may rely on a quirk of its own helper
+            second = _run(master, program, test, set(), dropped)
+            verdict = max(verdict, second, key=lambda verdict: verdict.points or 0)
         if verdict.points != test.points:
             wrong.add(test.function)
         verdicts[test.id] = verdict

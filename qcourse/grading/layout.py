@@ -55,7 +55,11 @@ def lay_out(master: Master, submission: Submission) -> Layout:
             own = _own_lines(cell, given_lines)
             if place in asks and own:
                 layout.answers[asks[place]].append(own)
-            elif cell.kind == "code" and own:
+            elif (
+                cell.kind == "code"
+                and own
+                and any(s.binds or s.reads for s in statements(cell.source))
+            ):
                 layout.extras[place].append(cell)
             elif own:
                 layout.extras[place].append(Cell("text", own))

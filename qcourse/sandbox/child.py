@@ -13,6 +13,7 @@ import signal
 import sys
 import types
 from typing import Any, BinaryIO
+from unittest import mock
 
 import numpy as np
 
@@ -54,6 +55,8 @@ class Server:
         self.reader, self.writer, self.policy = reader, writer, policy
         sys.modules["__main__"] = types.ModuleType("__main__")
         self.namespace = vars(sys.modules["__main__"])
+        # IPython supplies these two, and exported scripts call the second for every magic.
+        self.namespace |= {"display": print, "get_ipython": mock.Mock}
 
     def serve(self) -> None:
         try:

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from landlockpy import AccessFS, Ruleset
-from seccompy import Action, ArgCmp, CmpOp, Filter
+from seccompy import Action, ArgCmp, CmpOp, Filter, supported
 
 PACKAGE = Path(__file__).resolve().parents[1]
 READ = AccessFS.READ_FILE | AccessFS.READ_DIR
@@ -108,7 +108,9 @@ def _call_rules() -> Filter:
 def prepare(scratch: Path, private: tuple[str, ...]) -> Callable[[], None]:
     """Builds the rules once. Each child calls the result, which cannot be undone."""
     files, calls, libc = _file_rules(scratch, private), _call_rules(), ctypes.CDLL(None)
-    _ = calls.program  # assembled here, not in every child
+    # Both of these do work once, here, that would otherwise be repeated in every child.
+    if not (supported() and calls.program):
+        raise OSError("the kernel has no seccomp")
 
     def enter() -> None:
         libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -1,0 +1,119 @@
+import csv
+import dataclasses
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from qcourse.build.master import load_master
+from qcourse.course import Course
+from qcourse.grading.grade import grade
+from tests import notebooks
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+BIN = Path(sys.executable).parent
+
+
+class Instructor:
+    """Works in a new course folder, through the real commands."""
+
+    def __init__(self, root):
+        self.root, self.inbox = root / "course", root / "inbox"
+        subprocess.run([BIN / "qcourse", "init", self.root], check=True, capture_output=True)
+
+    def start(self, program, *arguments):
+        return subprocess.Popen(
+            [BIN / program, *map(str, arguments)],
+            cwd=self.root,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            env=os.environ | {"HUB_API_TOKEN": "canary-token"},
+        )
+
+    def run(self, program, *arguments, fails=False):
+        process = self.start(program, *arguments)
+        output = process.communicate(timeout=300)[0]
+        assert bool(process.returncode) == fails, output
+        assert "Traceback" not in output, output
+        return output
+
+    def configure(self, *lines):
+        with (self.root / "nbgrader_config.py").open("a") as config:
+            config.write("\n".join(["", *lines, ""]))
+
+    def receive(self, files, folder=None):
+        for name, content in files.items():
+            path = (folder or self.inbox) / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else notebooks.saved(content))
+        return folder or self.inbox
+
+    def grade(self, files, name="frozenlake"):
+        return self.run("qcourse", "grade", name, self.receive(files))
+
+    def grades(self, name="frozenlake"):
+        with (self.root / "reports" / name / "grades.csv").open(encoding="utf-8") as sheet:
+            return {row["student"]: row for row in csv.DictReader(sheet)}
+
+    def feedback(self, student, name="frozenlake"):
+        return (self.root / "feedback" / student / name / f"{name}.html").read_text("utf-8")
+
+    def gradebook(self):
+        from nbgrader.api import Gradebook
+
+        return Gradebook(f"sqlite:///{self.root}/gradebook.db", "qcourse")
+
+    def mark_by_hand(self, student, cell, score, comment=None, name="frozenlake"):
+        """Does to the gradebook what Formgrader does."""
+        with self.gradebook() as book:
+            mark = book.find_grade(cell, name, name, student)
+            mark.manual_score, mark.needs_manual_grade = score, False
+            if comment:
+                book.find_comment(cell, name, name, student).manual_comment = comment
+            book.db.commit()
+
+
+@pytest.fixture
+def instructor(tmp_path):
+    return Instructor(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def masters():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(notebooks.ROOT)
+        course = Course.here()
+    return {name: load_master(course, name) for name in notebooks.ASSIGNMENTS}
+
+
+@pytest.fixture(scope="session")
+def strict(masters):
+    """frozenlake under tighter limits, so that runaway code costs the tests little time."""
+    limits = {"call_seconds": 1, "total_seconds": 3, "idle_seconds": 1, "memory_mb": 200}
+    master = masters["frozenlake"]
+    return dataclasses.replace(master, policy=dataclasses.replace(master.policy, **limits))
+
+
+def result_of(master, work):
+    """`work` is a notebook, or files by name."""
+    return grade(master, {"work.ipynb": notebooks.saved(work)} if "cells" in work else work)[0]
+
+
+def losses(master, work):
+    """The finding for each function that lost marks."""
+    result = result_of(master, work)
+    assert result.status == "graded", result.notes
+    verdicts = ((test, result.verdicts[test.id]) for test in master.tests)
+    return {t.function: v.finding for t, v in verdicts if v.points not in (None, t.points)}

@@ -1,0 +1,138 @@
+"""The tests of the tests."""
+
+import dataclasses
+import math
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qcourse.catalogue import CATALOGUE
+from qcourse.grading.grade import judge_code
+from qcourse.kit import readings
+from qcourse.kit.diagnosis import diagnose
+from tests.conftest import losses, result_of
+from tests.notebooks import ASSIGNMENTS, ROOT, TORCH, answers, blank, solved
+
+
+def case(answer):
+    marks = [pytest.mark.torch] * (answer.function in TORCH)
+    return pytest.param(answer, marks=marks, id=f"{answer.function}: {answer.mistake or 'right'}")
+
+
+@pytest.mark.parametrize("answer", [case(answer) for answer in answers()])
+def test_an_answer_is_judged_in_its_own_column_and_its_mistake_is_named(masters, answer):
+    work = solved(answer.assignment, **{answer.function: answer.body})
+    found = {name: f.mistake for name, f in losses(masters[answer.assignment], work).items()}
+    assert found == ({answer.function: answer.mistake} if answer.mistake else {})
+
+
+def test_every_function_has_right_and_wrong_answers(masters):
+    functions = {function for master in masters.values() for function in master.functions}
+    assert functions == set(CATALOGUE)
+    assert {a.function for a in answers() if a.mistake} == functions
+    assert {a.function for a in answers() if not a.mistake} == functions
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.parametrize("body", [None, "return None", "return 0", "print('to do')"])
+def test_an_empty_answer_earns_nothing(masters, name, body):
+    master = masters[name]
+    work = solved(name, **dict.fromkeys(master.functions, body)) if body else blank(name)
+    assert {v.points for v in result_of(master, work).verdicts.values()} - {None} == {0}
+
+
+def sample(pattern):
+    """A reading that fits the expectation."""
+    if isinstance(pattern, list):
+        return [sample(item) for item in pattern]
+    if not isinstance(pattern, dict):
+        return pattern
+    if "$any" in pattern:
+        return sample(pattern["$any"][0])
+    if "$each" in pattern:
+        return [sample(pattern["$each"])]
+    if "$shares" in pattern:
+        edges = np.cumsum([0, *pattern["$shares"].values()]) * pattern["of"]
+        return dict(
+            zip(pattern["$shares"], np.diff(edges.round()).astype(int).tolist(), strict=True)
+        )
+    if "$secret" in pattern:
+        return next(c for c in "abc" if readings.secret(repr(c), pattern["salt"]) == pattern)
+    return {key: sample(item) for key, item in pattern.items()}
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_the_examples_tell_every_catalogued_mistake_from_the_others(name):
+    stored = CATALOGUE[name].stored
+    for title, (_, differing) in stored["mistakes"].items():
+        made = [sample(right | differing.get(i, {})) for i, right in enumerate(stored["right"])]
+        assert diagnose(stored, made, ()).mistake == title
+
+
+def test_a_replay_reports_the_first_wrong_update(masters):
+    body = """
+    update_q_value.lake_steps = getattr(update_q_value, "lake_steps", 0) + (len(Q) == 16)
+    if update_q_value.lake_steps != 23:
+        Q[state, action] += alpha * (reward + gamma * max(Q[next_state]) - Q[state, action])
+    """
+    found = losses(masters["frozenlake"], solved(update_q_value=body))
+    assert found["update_q_value"].example.startswith("update 23 is the first wrong one")
+
+
+def test_one_mistake_costs_marks_once(masters):
+    """The instructor's own track_changes and episodes_to_settle call these two."""
+    work = solved(q_change="return (Q_new - Q_old).max()", converged_at="while True: return 0")
+    assert set(losses(masters["frozenlake"], work)) == {"q_change", "converged_at"}
+
+
+def test_a_regrade_repeats_even_an_unseeded_coin(masters):
+    body = "return int(np.random.default_rng().integers(3) + np.random.randint(2))"
+    first, second = (result_of(masters["frozenlake"], solved(select_action=body)) for _ in "12")
+    assert first.verdicts["test_select_action"].parts[0]["note"]
+    assert first.verdicts == second.verdicts
+
+
+@pytest.mark.parametrize("batch", range(4))
+def test_right_answers_lose_no_mark_under_200_seeds(masters, batch):
+    """Each seed takes the next assignment, and other right answers to all of its functions."""
+    for seed in range(50 * batch + 1, 50 * batch + 51):
+        name, rng = ASSIGNMENTS[seed % 3], np.random.default_rng(seed)
+        right = [a for a in answers() if a.assignment == name and not a.mistake]
+        work = solved(
+            name, **{right[i].function: right[i].body for i in rng.permutation(len(right))}
+        )
+        master = dataclasses.replace(masters[name], seed=seed)
+        verdicts = judge_code(
+            master, [c["source"] for c in work["cells"] if c["cell_type"] == "code"]
+        )
+        assert [v.finding for v in verdicts.values() if v.points is not None and v.finding] == []
+
+
+def test_chance_fails_a_right_answer_less_than_once_in_a_million(masters, monkeypatch):
+    """Adds Chernoff's bound over every share that the hidden tests compare."""
+    compared, real = [], readings._share_difference
+
+    def counting(counts, chances, *rest):
+        compared.extend(chance for chance in chances.values() if 0 < chance < 1)
+        return real(counts, chances, *rest)
+
+    monkeypatch.setattr(readings, "_share_difference", counting)
+    for master in masters.values():
+        judge_code(master, master.solution)
+    assert 0 < len(compared) * 2 * math.exp(-readings.SURPRISE) < 1e-6
+    stated = re.search(r"(\d+) shares", (ROOT / "docs/marks.md").read_text("utf-8"))
+    assert int(stated[1]) == len(compared)
+
+
+@given(st.integers(8, 400), st.floats(0.01, 0.99))
+def test_one_comparison_is_within_the_bound(draws, chance):
+    expected = readings.shares({"a": chance, "b": 1 - chance}, draws)
+    refused = sum(
+        math.comb(draws, k) * chance**k * (1 - chance) ** (draws - k)
+        for k in range(draws + 1)
+        if readings.difference({"a": k, "b": draws - k}, expected)
+    )
+    assert refused <= 2 * math.exp(-readings.SURPRISE)
