@@ -92,6 +92,15 @@ def test_the_self_checks_pass_right_answers_and_name_each_mistake(name, tmp_path
     assert "This cell waits for" in printed(run_all(solved(name, **wrong), tmp_path))
 
 
+@pytest.mark.torch
+def test_run_all_trains_the_network(tmp_path):
+    notebook = solved("extensions")
+    notebook["cells"] = [one for one in notebook["cells"] if one["id"] not in ("cliff", "bias")]
+    notebook = run_all(notebook, tmp_path)
+    assert [states(notebook)[function] for function in TORCH] == ["✓", "✓"]
+    assert len(pictures({"cells": [by_id(notebook, "dqn")]})) == 1
+
+
 def test_stubs_left_in_and_shadowed_built_ins_do_no_harm(tmp_path):
     notebook = without_demos(solved())
     by_id(notebook, "todo1")["source"] += "\n    raise NotImplementedError()"

@@ -20,7 +20,7 @@ ICE = gym.make("FrozenLake-v1")
 @pytest.fixture(scope="module")
 def code():
     return own_code(
-        "frozenlake", "table", "settings", "todo1", "todo2-select", "todo2-decay", "loop"
+        "frozenlake", "lake", "table", "settings", "todo1", "todo2-select", "todo2-decay", "loop"
     )
 
 

@@ -47,8 +47,11 @@ def missing_library(libraries: list[str]) -> str | None:
     return next((name for name in libraries if not importlib.util.find_spec(name)), None)
 
 
-def names_in(function: Any) -> tuple[str, ...]:
-    return getattr(getattr(function, "__code__", None), "co_names", ())
+def names_in(function: Any) -> set[str]:
+    """The global names and attributes that a function's code mentions."""
+    code = getattr(function, "__code__", function)
+    inner = (names_in(part) for part in getattr(code, "co_consts", ()))
+    return set(getattr(code, "co_names", ())).union(*inner)
 
 
 class Checks:

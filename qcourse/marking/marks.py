@@ -30,7 +30,7 @@ class Subject:
     seed = 0
 
     def __init__(self, function: Function) -> None:
-        self.function, self.names = function, set(names_in(function))
+        self.function, self.names = function, names_in(function)
         self.stopped: Finding | None = None
 
     def observe(self, probe: Function, cases: list[Case]) -> list[Reading]:

@@ -1,0 +1,168 @@
+"""One round on a real JupyterHub, set up by examples/hub, with two Unix users of its own."""
+
+import contextlib
+import os
+import pwd
+import re
+import secrets
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.browser import chromium, new_page, picture
+from tests.notebooks import ROOT, by_id, solved
+from tests.test_commands import SCRIPT
+
+pytestmark = pytest.mark.hub
+PASSWORD = secrets.token_hex()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture
+def hub():
+    """Its folder and address, and the names of the instructor and the student."""
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.chmod(0o755)
+        users = [f"{role}{secrets.token_hex(2)}" for role in ("teacher", "student")]
+        for user in users:
+            subprocess.run(["useradd", "--create-home", "--home-dir", folder / user, user], check=True)
+            stack.callback(subprocess.run, ["userdel", "--force", user], check=True)
+            subprocess.run(["chpasswd"], input=f"{user}:{PASSWORD}", text=True, check=True)
+            (folder / user).chmod(0o755)  # as on many systems: the course must protect itself
+        environment = os.environ | {"PYTHON": os.environ["QCOURSE_HUB_PYTHON"]}
+        subprocess.run([ROOT / "examples/hub/install.sh", folder, users[0]], env=environment, check=True)
+
+        port = free_port()
+        command = [
+            folder / "students/bin/jupyterhub",
+            f"--JupyterHub.bind_url=http://127.0.0.1:{port}",
+            f"--JupyterHub.hub_port={free_port()}",
+            f"--ConfigurableHTTPProxy.api_url=http://127.0.0.1:{free_port()}",
+            "--Spawner.args=--LabApp.news_url=None",
+            "--Spawner.args=--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--Spawner.args=--LabApp.extension_manager=readonly",
+        ]
+        process = stack.enter_context(subprocess.Popen(command, cwd=folder))
+        stack.callback(process.terminate)
+        for _ in range(300):
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.1)
+        time.sleep(1)
+        yield folder, f"http://127.0.0.1:{port}", *users
+
+
+def log_in(browser, address, user):
+    page = new_page(browser)
+    page.goto(f"{address}/hub/login")
+    page.fill("#username_input", user)
+    page.fill("#password_input", PASSWORD)
+    page.click("#login_submit")
+    page.locator(".jp-Launcher").wait_for()
+    return page
+
+
+def menu(page, title, item):
+    page.locator(".lm-MenuBar-itemLabel", has_text=title).click()
+    page.locator(".lm-Menu-itemLabel", has_text=re.compile(f"^{item}$")).click()
+
+
+def press(page, column):
+    """Presses a button in frozenlake's row of a Formgrader table, and waits for its success."""
+    page.locator("tr", has_text=re.compile("frozenlake|student")).locator(f"td.{column} a").click()
+    page.locator("#success-modal").get_by_role("button", name="Close").last.click()
+    page.locator("#success-modal").wait_for(state="hidden")
+
+
+def as_user(user, *command):
+    return subprocess.run(command, user=user, group=pwd.getpwnam(user).pw_gid, extra_groups=[], cwd="/", text=True, capture_output=True)
+
+
+def test_a_whole_round(hub):
+    folder, address, teacher, student = hub
+    with chromium() as browser:
+        desk, formgrader = log_in(browser, address, teacher), f"{address}/user/{teacher}/formgrader"
+        desk.goto(formgrader)
+        press(desk, "release")
+
+        lab = log_in(browser, address, student)
+        menu(lab, "Nbgrader", "Assignment List")
+        lab.get_by_role("button", name="Fetch", exact=True).click()
+        lab.get_by_role("link", name="frozenlake").first.click()
+        lab.locator("#fetched_assignments_list .list_item .list_item a").click()
+        lab.get_by_text("An agent stands at the edge").last.wait_for()
+        picture(lab, "notebook")
+
+        # The student types TODO 1 with a classic mistake, and answers a question.
+        def type_in(marker, text):
+            target = lab.locator(".jp-Cell", has_text=marker).first
+            for _ in range(200):
+                if target.count() and target.is_visible():
+                    break
+                lab.mouse.move(700, 500)
+                lab.mouse.wheel(0, 500)
+                lab.wait_for_timeout(50)
+            target.dblclick()
+            target.locator(".cm-content").click()
+            lab.keyboard.press("Control+a")
+            lab.keyboard.insert_text(text)
+
+        type_in("def update_q_value", by_id(solved(), "todo1")["source"].replace("np.max", "np.argmax"))
+        menu(lab, "Run", "Run All Above Selected Cell")
+        lab.keyboard.press("Shift+Enter")
+        lab.keyboard.press("Shift+Enter")
+        lab.get_by_text("That is what np.argmax gives: it returns which").last.wait_for()
+        picture(lab, "self-check")
+        type_in("def update_q_value", by_id(solved(), "todo1")["source"])
+        type_in("Answer 1", f"Left cannot slip into the hole. {SCRIPT}")
+        menu(lab, "File", "Save Notebook")
+        lab.get_by_role("button", name="Validate").last.click()
+        verdict = lab.locator(".jp-Dialog").inner_text()
+        assert "select_action: it is not written yet" in verdict
+        assert "update_q_value" not in verdict
+        lab.locator(".jp-Dialog").get_by_role("button", name="OK").click()
+        menu(lab, "Nbgrader", "Assignment List")
+        lab.get_by_role("button", name="Submit").click()
+        lab.get_by_role("button", name="Fetch Feedback").wait_for()
+
+        desk.reload()
+        press(desk, "collect")
+        desk.goto(f"{formgrader}/manage_submissions/frozenlake")
+        press(desk, "autograde")
+        desk.goto(f"{formgrader}/gradebook/frozenlake/frozenlake")
+        desk.get_by_role("link", name="Submission #1").click()
+        desk.get_by_text(f"Left cannot slip into the hole. {SCRIPT}").scroll_into_view_if_needed()
+        desk.wait_for_function("document.getElementById('test_update_q_value').placeholder == '20'")
+        for field, text in ("#question1", "4"), ("#question1-comment", "Say how it moves on."):
+            with desk.expect_response(lambda response: response.request.method == "PUT"):
+                desk.fill(field, text)
+                desk.keyboard.press("Tab")
+        picture(desk, "formgrader")
+        assert desk.alerts == []
+        desk.goto(formgrader)
+        press(desk, "generate-feedback")
+        press(desk, "release-feedback")
+
+        lab.get_by_role("button", name="Fetch Feedback").click()
+        lab.get_by_text("view feedback").wait_for()
+
+    (feedback,) = (folder / student).glob("frozenlake/feedback/*/frozenlake.html")
+    assert all(text in feedback.read_text() for text in ("24 / 100", "Say how it moves on."))
+    grades = (folder / teacher / "course/reports/frozenlake/grades.csv").read_text()
+    assert f"{student},graded,24,100,20,0" in grades
+
+    # The student wrote neither of these: a hidden test's call, and a solution's line.
+    search = "grep", "-rlF", "-e", "marks.agrees(", "-e", "def q_learning(t", "-e", "leader = setting", folder
+    secret = as_user(teacher, *search).stdout
+    assert all(place in secret for place in ("course/source", "gradebook.db", "catalogue/updates.py"))
+    assert as_user(student, *search).stdout == ""
+    assert "No module named 'qcourse'" in as_user(student, folder / "students/bin/python", "-c", "import qcourse").stderr
