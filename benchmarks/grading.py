@@ -1,5 +1,7 @@
 """Grading, beside stock nbgrader on the same cores: python -m benchmarks.grading"""
 
+import contextlib
+import json
 import resource
 import shutil
 import statistics
@@ -11,6 +13,8 @@ from pathlib import Path
 from nbgrader.api import Gradebook
 
 from benchmarks.common import new_course, run, scores, show, write_class
+from qcourse.build.master import load_master
+from qcourse.course import Course
 from qcourse.grading.workers import cores
 from tests.kernels import without_demos
 
@@ -57,6 +61,53 @@ def stock_class(label, folder, template, sample, prepare, processes):
     return estimate, marks
 
 
+OTTER_TEST = """
+from otter.test_files import test_case
+OK_FORMAT = False
+name = {test.function!r}
+
+@test_case(points={test.points})
+def test(env):
+    names = dict(env)
+    exec({hidden!r}, names)
+    assert names["marks"].total() == {test.points}
+"""
+
+
+def otter(folder, template, sample):
+    """Seconds for the class, from a sample: the same hidden tests, no demos, all cores, no Docker."""
+    (home := folder / "otter").joinpath("tests").mkdir(parents=True)
+    with contextlib.chdir(template):
+        for test in load_master(Course.here(), "frozenlake").tests:
+            hidden = test.source.split("### BEGIN HIDDEN TESTS")[1]
+            (home / f"tests/{test.function}.py").write_text(
+                OTTER_TEST.format(test=test, hidden=hidden)
+            )
+    run(home, "otter", "generate", "--no-requirements")
+
+    def lean(notebook):
+        cells = without_demos(notebook)["cells"]
+        cells = [
+            c for c in cells if "tags" not in c["metadata"] and not c["id"].startswith("test_")
+        ]
+        return notebook | {"cells": cells}
+
+    def work(path):
+        run(path.parent, "otter", "run", "-a", home / "autograder.zip", path.name)
+        return sum(
+            t.get("score", 0)
+            for t in json.loads(path.with_name("results.json").read_text())["tests"]
+        )
+
+    paths = write_class(home / "class", range(FIRST, FIRST + sample), lean, tidy=True).rglob(
+        "*.ipynb"
+    )
+    start = time.perf_counter()
+    with ThreadPoolExecutor(cores()) as pool:
+        assert max(pool.map(work, list(paths))) > 70, "the tests did not run"
+    return (time.perf_counter() - start) / sample * CLASS
+
+
 def cpu():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
@@ -85,6 +136,10 @@ def main(folder):
     show("stock at its best: one submission (median of 5)", statistics.median(alone))
     plain, _ = stock_class("stock", folder, template, 10, lambda notebook: notebook, 1)
 
+    peer = otter(folder, template, 6 * cores())
+    show(f"otter-grader: {CLASS}, estimated from {6 * cores()}", peer)
+
+    show("ratio to otter-grader", peer / seconds, "x")
     show("ratio to stock (target 50)", plain / seconds, "x")
     show("ratio to stock at its best (target 10)", tuned / seconds, "x")
     show("ratio on one submission (target 2)", statistics.median(alone) / one, "x")

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import lzma
 import os
 import unicodedata
 import zipfile
@@ -16,14 +15,11 @@ MAX_FILE_BYTES = 50 << 20
 MAX_SUBMISSION_BYTES = 200 << 20
 MAX_SUBMISSION_FILES = 2_000
 MAX_NESTING = 3  # zips within zips, in one submission
-MAX_DOWNLOAD_BYTES = 100 << 30
+MAX_DOWNLOAD_BYTES = 20 << 30
 MAX_DOWNLOAD_FILES = 500_000
 
 JUNK = {"__MACOSX", ".ipynb_checkpoints", "__pycache__", ".git", ".DS_Store", "Thumbs.db"}
-DAMAGED = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
-    *(OSError, EOFError, ValueError, RuntimeError, OverflowError),
-)
+DAMAGED = zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError, OverflowError
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +46,8 @@ def _parts(name: str) -> tuple[str, ...]:
 
 def in_zip(archive: zipfile.ZipFile) -> Iterator[Entry]:
     def read(info: zipfile.ZipInfo) -> bytes:
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError("it is not an ordinary zip")  # others unpack with no limit on size
         with archive.open(info) as member:
             return member.read(info.file_size + 1)  # the stated size may be a lie
 

@@ -125,5 +125,11 @@ def report(assignment: str, sheet: Path | None, column: str | None) -> None:
             raise CourseError(f"Nothing is graded yet. Run `qcourse grade {assignment}` first.")
         standings = pipeline.report(course, master)
         _say(summary(course, master, standings))
+        students = course.students("submitted", assignment)
+        if stale := pipeline.out_of_date(course, master, students, retry=False):
+            raise CourseError(
+                f"{len(stale)} of these marks are out of date: the work, the tests or qcourse "
+                f"changed. Run `qcourse grade {assignment}` before you hand out or upload any."
+            )
         if sheet:
             _say(fill_sheet(course, master, standings, sheet, column))

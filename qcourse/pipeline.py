@@ -30,6 +30,27 @@ def take_in(course: Course, master: Master, path: Path) -> list[str]:
     return lines + [f"Not placed: {line}" for line in intake.unplaced]
 
 
+def _grader(master: Master) -> str:
+    """All that a mark depends on, apart from the submission."""
+    lacking = {missing_library(libraries_of(function)) for function in master.functions} - {None}
+    return f"{master.digest} {sorted(map(str, lacking))}"
+
+
+def out_of_date(course: Course, master: Master, students: list[str], retry: bool) -> list[str]:
+    """Whose work or tests changed since grading. With `retry`, also where the grader failed."""
+    grader = _grader(master)
+
+    def is_current(store: Store) -> bool:
+        if not (result := store.result()):
+            return False
+        if result.status == GRADER_ERROR:
+            return not retry
+        whole = result.status != GRADED or store.notebook.exists()
+        return whole and result.grader == grader and result.submission == digest(store.files())
+
+    return [s for s in students if not is_current(Store(course, master.name, s))]
+
+
 def autograde(
     course: Course,
     master: Master,
@@ -38,15 +59,7 @@ def autograde(
     scheduler: str | None = None,
 ) -> int:
     """Grades the submissions that changed, or whose tests did. Returns how many."""
-    lacking = {missing_library(libraries_of(function)) for function in master.functions} - {None}
-    grader = f"{master.digest} {sorted(map(str, lacking))}"
-
-    def is_current(store: Store) -> bool:
-        result = store.result()
-        if force or not result or result.status == GRADER_ERROR or result.grader != grader:
-            return False
-        whole = result.status != GRADED or store.notebook.exists()
-        return whole and result.submission == digest(store.files())
+    grader = _grader(master)
 
     def jobs() -> Iterator[tuple[tuple[Store, str], Files]]:
         for store in stale:
@@ -57,8 +70,8 @@ def autograde(
             else:
                 yield (store, digest(files)), files
 
-    stores = (Store(course, master.name, student) for student in students)
-    stale = [store for store in stores if not is_current(store)]
+    due = students if force else out_of_date(course, master, students, retry=True)
+    stale = [Store(course, master.name, student) for student in due]
     if stale:
         graded = grade_all(master, jobs(), len(stale), scheduler)
         bar = tqdm(graded, "Grading", len(stale), leave=False, unit=" submissions", disable=None)

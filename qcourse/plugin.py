@@ -22,11 +22,10 @@ from qcourse.reports.summary import summary
 def plug_in(config: Config) -> None:
     """Call this from nbgrader_config.py."""
     config.QCourse.plugged_in = True
+    config.ExportApp.plugin_class = "qcourse.reports.export.QuotedCsv"
     stock = GenerateAssignment.class_traits()["preprocessors"].default()
-    config.GenerateAssignment.preprocessors = [
-        InlineKit,
-        *(UpdateCells if step is SaveCells else step for step in stock),
-    ]
+    steps = [InlineKit, *(UpdateCells if step is SaveCells else step for step in stock)]
+    config.GenerateAssignment.preprocessors = [f"{s.__module__}.{s.__name__}" for s in steps]
     # nbgrader's hooks come too late: before any of them runs, it has already passed over a
     # renamed or zipped notebook, or given it 0. So these two converters get another `start`.
     for converter in Autograde, GenerateFeedback:

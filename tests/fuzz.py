@@ -15,12 +15,11 @@ import numpy as np
 
 from qcourse.build.master import load_master
 from qcourse.course import Course
-from qcourse.errors import GraderFault
 from qcourse.grading import grade as grading
 from qcourse.grading.model import GRADER_ERROR, Result
-from qcourse.sandbox import host, wire
+from qcourse.sandbox import wire
 from tests import notebooks
-from tests.test_untidy import zipped
+from tests.notebooks import zipped
 
 PIECES = [
     *"()[]{}:\n\t \"'\\#@!%\0\ud800é",

@@ -1,15 +1,19 @@
 """Made-up submissions, for the tests and the benchmarks."""
 
 import functools
+import io
 import json
 import re
 import textwrap
 import tomllib
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 ASSIGNMENTS = ["qtable", "frozenlake", "extensions"]
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
+SCRIPT = "<script>alert(1)</script><img src=x onerror=alert(1)>"
 TORCH = ["make_network", "dqn_loss"]
 
 
@@ -117,3 +121,23 @@ def as_script(notebook):
         one["source"] if one["cell_type"] == "code" else textwrap.indent(one["source"], "# ")
         for one in notebook["cells"]
     ).encode()
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def hostile():
+    notebook = solved(decay_epsilon=f"raise ValueError({SCRIPT!r})", q_change=f"return {SCRIPT!r}")
+    answer_question(notebook, "question1", f"</pre>{SCRIPT}[x](javascript:alert(1))")
+    shown = cell(f"# {SCRIPT}\nx = 1")
+    data = {
+        "text/html": SCRIPT,
+        "image/svg+xml": f"<svg>{SCRIPT}</svg>",
+        "image/png": f'">{SCRIPT}',
+    }
+    shown["outputs"] = [{"output_type": "display_data", "metadata": {}, "data": data}]
+    return insert(notebook, "title", cell(SCRIPT, "markdown"), shown)

@@ -88,6 +88,14 @@ def test_one_mistake_costs_marks_once(masters):
     assert set(losses(masters["frozenlake"], work)) == {"q_change", "converged_at"}
 
 
+@pytest.mark.parametrize("ending", ["", "marks.total()\nassert callable(decay_epsilon)"])
+def test_a_cell_that_does_not_end_in_its_total_does_not_fail_open(masters, ending):
+    (test,) = [t for t in masters["frozenlake"].tests if t.function == "decay_epsilon"]
+    edited = dataclasses.replace(test, source=test.source.replace("marks.total()", ending))
+    master = dataclasses.replace(masters["frozenlake"], tests=[edited])
+    assert judge_code(master, ["decay_epsilon = lambda e, r, m: e * r"])[test.id].points == 2
+
+
 def test_a_regrade_repeats_even_an_unseeded_coin(masters):
     body = "return int(np.random.default_rng().integers(3) + np.random.randint(2))"
     first, second = (result_of(masters["frozenlake"], solved(select_action=body)) for _ in "12")

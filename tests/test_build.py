@@ -51,13 +51,23 @@ def replacing(cell_id, old, new):
 OTHERS_ANSWER = "values = Q[state]\nreturn rng.integers(len(values))\nbest_actions = np.flatnonzero(values == best_value)\nif rng.random() < epsilon:"
 FAULTS = {
     "the solution earns 0 of the 8 points": replacing("todo2", "* 8", "* 4"),
-    "the blank notebook earns marks": replacing("test_grid_reward", "assert marks.agrees(cases.floors(marks.seed, moved=True))", "pass"),
+    "the blank notebook earns marks": replacing(
+        "test_grid_reward", "assert marks.agrees(cases.floors(marks.seed, moved=True))", "pass"
+    ),
     "not 0 to 8 points": replacing("test_table_bytes", "part(2,", "part(3,"),
-    "would leak: the solution of cell todo2 ": replacing("todo2-text", "Go in", "state_count = levels ** n_sensors; entry_count = state_count * n_actions"),
-    "the solution of cell todo2-select can be read": replacing("todo2-text", "Go in", OTHERS_ANSWER),
-    "would leak: cell test_table_bytes": replacing("test_table_bytes", " HIDDEN TESTS", " hidden tests"),
+    "would leak: the solution of cell todo2 ": replacing(
+        "todo2-text",
+        "Go in",
+        "state_count = levels ** n_sensors; entry_count = state_count * n_actions",
+    ),
+    "the solution of cell todo2-select can be read": replacing(
+        "todo2-text", "Go in", OTHERS_ANSWER
+    ),
+    "would leak: cell test_table_bytes": replacing(
+        "test_table_bytes", " HIDDEN TESTS", " hidden tests"
+    ),
     "no end solution statement": replacing("todo2", "### END SOLUTION", ""),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("message", FAULTS)

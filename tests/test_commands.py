@@ -1,5 +1,6 @@
 """The commands, end to end: the same marks by every route, and nothing lost."""
 
+import csv
 import json
 import os
 import re
@@ -12,14 +13,23 @@ import nbformat
 import psutil
 import pytest
 from bs4 import BeautifulSoup
+from nbconvert import HTMLExporter
 
 from qcourse.grading.model import Result
 from tests.kernels import without_demos
-from tests.notebooks import ROOT, answer_question, blank, cell, insert, saved, solved, stripped
-from tests.test_untidy import PNG, zipped
+from tests.notebooks import (
+    PNG,
+    ROOT,
+    answer_question,
+    blank,
+    hostile,
+    saved,
+    solved,
+    stripped,
+    zipped,
+)
 
 ARGMAX = "Q[state, action] += alpha * (reward + gamma * Q[next_state].argmax() - Q[state, action])"
-SCRIPT = "<script>alert(1)</script><img src=x onerror=alert(1)>"
 
 
 def scores(instructor):
@@ -38,9 +48,15 @@ def everything_in_the_gradebook(instructor):
 def test_the_example_class(instructor):
     output = instructor.run("qcourse", "grade", "frozenlake", ROOT / "examples/class")
     assert scores(instructor) == {
-        "ada-allright": "85", "bea-blank": "0", "cal-colab": "85", "dee-argmax": "58",
-        "eli-endless": "78", "fay-halfway": "45", "gus-ties": "75", "hal-truncated": "",
-    }  # fmt: skip
+        "ada-allright": "85",
+        "bea-blank": "0",
+        "cal-colab": "85",
+        "dee-argmax": "58",
+        "eli-endless": "78",
+        "fay-halfway": "45",
+        "gus-ties": "75",
+        "hal-truncated": "",
+    }
     row = instructor.grades()["dee-argmax"]
     assert list(row)[:5] == ["student", "status", "score", "max_score", "update_q_value"]
     assert (row["max_score"], row["update_q_value"], row["tier"]) == ("100", "3", "Not yet")
@@ -110,10 +126,16 @@ def test_nbgraders_own_commands_take_the_same_path(instructor):
 )
 def test_stock_nbgrader_gives_honest_work_the_same_marks(instructor, name):
     wrong = {
-        "frozenlake": {"update_q_value": ARGMAX, "q_change": "import warnings; warnings.warn('x'); return 1"},
-        "qtable": {"error_of_step": "return reward", "grid_reward": "return {4: -10, 8: 10}.get(target, -1)"},
+        "frozenlake": {
+            "update_q_value": ARGMAX,
+            "q_change": "import warnings; warnings.warn('x'); return 1",
+        },
+        "qtable": {
+            "error_of_step": "return reward",
+            "grid_reward": "return {4: -10, 8: 10}.get(target, -1)",
+        },
         "extensions": {"wobble": "return 0"},
-    }[name]  # fmt: skip
+    }[name]
     work = {"right": solved(name), "wrong": solved(name, **wrong), "blank": blank(name)}
     files = {f"{s}/{name}/{name}.ipynb": without_demos(notebook) for s, notebook in work.items()}
     instructor.receive(files, instructor.root / "submitted")
@@ -156,11 +178,18 @@ def test_only_what_changed_is_graded_again_and_hand_marks_survive(instructor):
     assert {row[2] for row in everything_in_the_gradebook(instructor) if row[0] == "bo"} == {None}
     source = instructor.root / "source/frozenlake/frozenlake.ipynb"
     source.write_text(source.read_text().replace("very small values", "tiny values"))
+    assert "2 of these marks are out of date" in instructor.run(
+        "qcourse", "report", "frozenlake", fails=True
+    )
     assert "graded now" not in instructor.grade({})
 
 
-def test_a_lost_gradebook_is_filled_again(instructor):
-    instructor.grade({"ada.ipynb": solved()})
+def test_a_lost_gradebook_is_filled_again(instructor, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")  # which must not remove the tests' assertions
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    instructor.grade({"ada.ipynb": solved(update_q_value=ARGMAX)})
+    monkeypatch.undo()
+    assert scores(instructor) == {"ada": "68"}
     before = everything_in_the_gradebook(instructor)
     (instructor.root / "gradebook.db").unlink()
     instructor.run("qcourse", "grade", "frozenlake")
@@ -205,19 +234,6 @@ def test_killed_interrupted_and_simultaneous_runs_end_like_an_undisturbed_one(in
     assert (everything_in_the_gradebook(instructor), instructor.grades()) == disturbed
 
 
-def hostile():
-    notebook = solved(decay_epsilon=f"raise ValueError({SCRIPT!r})", q_change=f"return {SCRIPT!r}")
-    answer_question(notebook, "question1", f"</pre>{SCRIPT}[x](javascript:alert(1))")
-    shown = cell(f"# {SCRIPT}\nx = 1")
-    data = {
-        "text/html": SCRIPT,
-        "image/svg+xml": f"<svg>{SCRIPT}</svg>",
-        "image/png": f'">{SCRIPT}',
-    }
-    shown["outputs"] = [{"output_type": "display_data", "metadata": {}, "data": data}]
-    return insert(notebook, "title", cell(SCRIPT, "markdown"), shown)
-
-
 def test_students_text_stays_text_and_feedback_holds_no_secret(instructor, tmp_path):
     tag = "<img src=x onerror=alert(1)>"
     files = {
@@ -236,7 +252,11 @@ def test_students_text_stays_text_and_feedback_holds_no_secret(instructor, tmp_p
     assert sorted(scores(instructor).values()) == ["68", "75"]
     assert scores(instructor)["'=1+1, Jr."] == "68"
 
-    from nbconvert import HTMLExporter
+    instructor.run("nbgrader", "export", "--student=['=1+1, Jr.']")
+    with (instructor.root / "grades.csv").open() as exported:
+        assert [(r["student_id"], r["score"]) for r in csv.DictReader(exported)] == [
+            ("'=1+1, Jr.", "68.0")
+        ]
 
     graded = instructor.root.glob("autograded/*/*/*.ipynb")
     pages = [HTMLExporter(template_name="basic").from_filename(str(path))[0] for path in graded]

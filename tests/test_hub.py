@@ -5,25 +5,17 @@ import os
 import pwd
 import re
 import secrets
-import socket
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 
-from tests.browser import chromium, new_page, picture
-from tests.notebooks import ROOT, by_id, solved
-from tests.test_commands import SCRIPT
+from tests.browser import OFFLINE_LAB, chromium, free_port, menu, new_page, picture, wait_for_port
+from tests.notebooks import ROOT, SCRIPT, by_id, solved
 
 pytestmark = pytest.mark.hub
 PASSWORD = secrets.token_hex()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @pytest.fixture
@@ -34,12 +26,16 @@ def hub():
         folder.chmod(0o755)
         users = [f"{role}{secrets.token_hex(2)}" for role in ("teacher", "student")]
         for user in users:
-            subprocess.run(["useradd", "--create-home", "--home-dir", folder / user, user], check=True)
+            subprocess.run(
+                ["useradd", "--create-home", "--home-dir", folder / user, user], check=True
+            )
             stack.callback(subprocess.run, ["userdel", "--force", user], check=True)
             subprocess.run(["chpasswd"], input=f"{user}:{PASSWORD}", text=True, check=True)
             (folder / user).chmod(0o755)  # as on many systems: the course must protect itself
         environment = os.environ | {"PYTHON": os.environ["QCOURSE_HUB_PYTHON"]}
-        subprocess.run([ROOT / "examples/hub/install.sh", folder, users[0]], env=environment, check=True)
+        subprocess.run(
+            [ROOT / "examples/hub/install.sh", folder, users[0]], env=environment, check=True
+        )
 
         port = free_port()
         command = [
@@ -47,17 +43,11 @@ def hub():
             f"--JupyterHub.bind_url=http://127.0.0.1:{port}",
             f"--JupyterHub.hub_port={free_port()}",
             f"--ConfigurableHTTPProxy.api_url=http://127.0.0.1:{free_port()}",
-            "--Spawner.args=--LabApp.news_url=None",
-            "--Spawner.args=--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-            "--Spawner.args=--LabApp.extension_manager=readonly",
+            *(f"--Spawner.args={option}" for option in OFFLINE_LAB),
         ]
         process = stack.enter_context(subprocess.Popen(command, cwd=folder))
         stack.callback(process.terminate)
-        for _ in range(300):
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                break
-            time.sleep(0.1)
-        time.sleep(1)
+        wait_for_port(port, "/hub/login")
         yield folder, f"http://127.0.0.1:{port}", *users
 
 
@@ -71,11 +61,6 @@ def log_in(browser, address, user):
     return page
 
 
-def menu(page, title, item):
-    page.locator(".lm-MenuBar-itemLabel", has_text=title).click()
-    page.locator(".lm-Menu-itemLabel", has_text=re.compile(f"^{item}$")).click()
-
-
 def press(page, column):
     """Presses a button in frozenlake's row of a Formgrader table, and waits for its success."""
     page.locator("tr", has_text=re.compile("frozenlake|student")).locator(f"td.{column} a").click()
@@ -84,7 +69,15 @@ def press(page, column):
 
 
 def as_user(user, *command):
-    return subprocess.run(command, user=user, group=pwd.getpwnam(user).pw_gid, extra_groups=[], cwd="/", text=True, capture_output=True)
+    return subprocess.run(
+        command,
+        user=user,
+        group=pwd.getpwnam(user).pw_gid,
+        extra_groups=[],
+        cwd="/",
+        text=True,
+        capture_output=True,
+    )
 
 
 def test_a_whole_round(hub):
@@ -97,8 +90,8 @@ def test_a_whole_round(hub):
         lab = log_in(browser, address, student)
         menu(lab, "Nbgrader", "Assignment List")
         lab.get_by_role("button", name="Fetch", exact=True).click()
-        lab.get_by_role("link", name="frozenlake").first.click()
-        lab.locator("#fetched_assignments_list .list_item .list_item a").click()
+        lab.locator("#fetched_assignments_list").get_by_text("frozenlake").first.click()
+        lab.locator("#fetched_assignments_list .panel-collapse a").click()
         lab.get_by_text("An agent stands at the edge").last.wait_for()
         picture(lab, "notebook")
 
@@ -116,7 +109,9 @@ def test_a_whole_round(hub):
             lab.keyboard.press("Control+a")
             lab.keyboard.insert_text(text)
 
-        type_in("def update_q_value", by_id(solved(), "todo1")["source"].replace("np.max", "np.argmax"))
+        type_in(
+            "def update_q_value", by_id(solved(), "todo1")["source"].replace("np.max", "np.argmax")
+        )
         menu(lab, "Run", "Run All Above Selected Cell")
         lab.keyboard.press("Shift+Enter")
         lab.keyboard.press("Shift+Enter")
@@ -161,8 +156,23 @@ def test_a_whole_round(hub):
     assert f"{student},graded,24,100,20,0" in grades
 
     # The student wrote neither of these: a hidden test's call, and a solution's line.
-    search = "grep", "-rlF", "-e", "marks.agrees(", "-e", "def q_learning(t", "-e", "leader = setting", folder
+    search = (
+        "grep",
+        "-rlF",
+        "-e",
+        "marks.agrees(",
+        "-e",
+        "def q_learning(t",
+        "-e",
+        "leader = setting",
+        folder,
+    )
     secret = as_user(teacher, *search).stdout
-    assert all(place in secret for place in ("course/source", "gradebook.db", "catalogue/updates.py"))
+    assert all(
+        place in secret for place in ("course/source", "gradebook.db", "catalogue/updates.py")
+    )
     assert as_user(student, *search).stdout == ""
-    assert "No module named 'qcourse'" in as_user(student, folder / "students/bin/python", "-c", "import qcourse").stderr
+    assert (
+        "No module named 'qcourse'"
+        in as_user(student, folder / "students/bin/python", "-c", "import qcourse").stderr
+    )

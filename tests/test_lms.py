@@ -12,8 +12,7 @@ from qcourse.errors import CourseError
 from qcourse.intake.load import load
 from qcourse.records.store import Store
 from qcourse.reports.sheets import read_sheet
-from tests.notebooks import answer_question, saved, solved
-from tests.test_untidy import PNG, zipped
+from tests.notebooks import PNG, answer_question, saved, solved, zipped
 
 OLD, NEW, OTHER = b"old", b"new", b"other"
 GRADESCOPE = """\
@@ -35,50 +34,128 @@ SEEN = datetime(2024, 9, 24, 19, 26)  # 21:26 in Oslo
 
 # The files, then each of the two namesakes' ids, their name, and the first one's time.
 DOWNLOADS = {
-    "Canvas": ({
-        "李明_LATE_11_901_Copy_of_frozenlake-1.ipynb": NEW, "李明_LATE_11_902_policy.png": PNG,
-        "李明_12_903_lab_2_3_x.ipynb": OTHER,
-    }, "11", "12", "李明", None),
-    "Canvas, anonymous": ({
-        "LATE_anon_aB3x9_901_f.ipynb": NEW, "LATE_anon_aB3x9_902_policy.png": PNG, "anon_Zz001_903_f.ipynb": OTHER,
-    }, "aB3x9", "Zz001", "", None),
-    "Moodle, folders": ({
-        "李 明_11_assignsubmission_file_/f.ipynb": NEW, "李 明_11_assignsubmission_file_/policy.png": PNG,
-        "李 明_12_assignsubmission_file/f.ipynb": OTHER,
-    }, "11", "12", "李 明", None),
-    "Moodle, flat": ({
-        "李 明_11_assignsubmission_file_f.ipynb": NEW, "李 明_11_assignsubmission_file_policy.png": PNG,
-        "李 明_12_assignsubmission_file_f.ipynb": OTHER,
-    }, "11", "12", "李 明", None),
-    "Blackboard": ({
-        "Lab_2_li_m1_attempt_2024-09-23-10-00-00_f.ipynb": OLD,
-        "Lab_2_li_m1_attempt_2024-09-24-21-26-00_f.ipynb": NEW,
-        "Lab_2_li_m1_attempt_2024-09-24-21-26-00_policy.png": PNG,
-        "Lab_2_li_m1_attempt_2024-09-24-21-26-00.txt": "Name: 李 明 (li_m1)\nAssignment: Lab_2\n".encode(),
-        "Lab_2_li_m2_attempt_2024-09-24-08-00-00_f.ipynb": OTHER,
-        "Lab_2_li_m2_attempt_2024-09-24-08-00-00.txt": "Name: 李 明 (li_m2)\r\n".encode(),
-    }, "li_m1", "li_m2", "李 明", SEEN),
-    "Brightspace, folders": ({
-        "11-500 - 李 明 - Sep 24, 2024 1159 AM/f.ipynb": OLD, "11-500 - 李 明 - Sep 24, 2024 926 PM/f.ipynb": NEW,
-        "11-500 - 李 明 - Sep 24, 2024 1001 PM/policy.png": PNG,
-        "12-500 - 李 明 - Oct 1, 2024 1205 AM/f.ipynb": OTHER, "index.html": b"",
-    }, "11", "12", "李 明", SEEN),
-    "Brightspace, flat": ({
-        "11-500 - 李 明 - Sep 3, 2024 930 PM - f.ipynb": OLD, "11-500 - 李 明 - Sep 24, 2024 926 PM - f - 2.ipynb": NEW,
-        "11-500 - 李 明 - Sep 24, 2024 926 PM - policy.png": PNG, "12-500 - 李 明 - Oct 1, 2024 1205 AM - f.ipynb": OTHER,
-    }, "11", "12", "李 明", SEEN),
-    "Gradescope": ({
-        "assignment_5_export/submission_1/f.ipynb": NEW, "assignment_5_export/submission_1/policy.png": PNG,
-        "assignment_5_export/submission_2/f.ipynb": OTHER,
-        "assignment_5_export/submission_metadata.yml": GRADESCOPE.encode(),
-    }, "007", "b@example.test", "李 明", SEEN),
-    "plain, files": ({"a.b.ipynb.txt": NEW, "a.b_policy.png": PNG, "Copy of c (1).ipynb": OTHER}, "a.b", "c", "", None),
-    "plain, folders": ({"a/x/f.ipynb": NEW, "a/policy.png": PNG, "c/f.ipynb": OTHER}, "a", "c", "", None),
-    "plain, nbgrader's": ({
-        "a/frozenlake/f.ipynb": NEW, "a/frozenlake/policy.png": PNG, "c/frozenlake/f.ipynb": OTHER,
-        "a/frozenlake/timestamp.txt": b"2024-09-24 19:26:00.000000 UTC",
-    }, "a", "c", "", SEEN),
-}  # fmt: skip
+    "Canvas": (
+        {
+            "李明_LATE_11_901_Copy_of_frozenlake-1.ipynb": NEW,
+            "李明_LATE_11_902_policy.png": PNG,
+            "李明_12_903_lab_2_3_x.ipynb": OTHER,
+        },
+        "11",
+        "12",
+        "李明",
+        None,
+    ),
+    "Canvas, anonymous": (
+        {
+            "LATE_anon_aB3x9_901_f.ipynb": NEW,
+            "LATE_anon_aB3x9_902_policy.png": PNG,
+            "anon_Zz001_903_f.ipynb": OTHER,
+        },
+        "aB3x9",
+        "Zz001",
+        "",
+        None,
+    ),
+    "Moodle, folders": (
+        {
+            "李 明_11_assignsubmission_file_/f.ipynb": NEW,
+            "李 明_11_assignsubmission_file_/policy.png": PNG,
+            "李 明_12_assignsubmission_file/f.ipynb": OTHER,
+        },
+        "11",
+        "12",
+        "李 明",
+        None,
+    ),
+    "Moodle, flat": (
+        {
+            "李 明_11_assignsubmission_file_f.ipynb": NEW,
+            "李 明_11_assignsubmission_file_policy.png": PNG,
+            "李 明_12_assignsubmission_file_f.ipynb": OTHER,
+        },
+        "11",
+        "12",
+        "李 明",
+        None,
+    ),
+    "Blackboard": (
+        {
+            "Lab_2_li_m1_attempt_2024-09-23-10-00-00_f.ipynb": OLD,
+            "Lab_2_li_m1_attempt_2024-09-24-21-26-00_f.ipynb": NEW,
+            "Lab_2_li_m1_attempt_2024-09-24-21-26-00_policy.png": PNG,
+            "Lab_2_li_m1_attempt_2024-09-24-21-26-00.txt": "Name: 李 明 (li_m1)\nAssignment: Lab_2\n".encode(),
+            "Lab_2_li_m2_attempt_2024-09-24-08-00-00_f.ipynb": OTHER,
+            "Lab_2_li_m2_attempt_2024-09-24-08-00-00.txt": "Name: 李 明 (li_m2)\r\n".encode(),
+        },
+        "li_m1",
+        "li_m2",
+        "李 明",
+        SEEN,
+    ),
+    "Brightspace, folders": (
+        {
+            "11-500 - 李 明 - Sep 24, 2024 1159 AM/f.ipynb": OLD,
+            "11-500 - 李 明 - Sep 24, 2024 926 PM/f.ipynb": NEW,
+            "11-500 - 李 明 - Sep 24, 2024 1001 PM/policy.png": PNG,
+            "12-500 - 李 明 - Oct 1, 2024 1205 AM/f.ipynb": OTHER,
+            "index.html": b"",
+        },
+        "11",
+        "12",
+        "李 明",
+        SEEN,
+    ),
+    "Brightspace, flat": (
+        {
+            "11-500 - 李 明 - Sep 3, 2024 930 PM - f.ipynb": OLD,
+            "11-500 - 李 明 - Sep 24, 2024 926 PM - f - 2.ipynb": NEW,
+            "11-500 - 李 明 - Sep 24, 2024 926 PM - policy.png": PNG,
+            "12-500 - 李 明 - Oct 1, 2024 1205 AM - f.ipynb": OTHER,
+        },
+        "11",
+        "12",
+        "李 明",
+        SEEN,
+    ),
+    "Gradescope": (
+        {
+            "assignment_5_export/submission_1/f.ipynb": NEW,
+            "assignment_5_export/submission_1/policy.png": PNG,
+            "assignment_5_export/submission_2/f.ipynb": OTHER,
+            "assignment_5_export/submission_metadata.yml": GRADESCOPE.encode(),
+        },
+        "007",
+        "b@example.test",
+        "李 明",
+        SEEN,
+    ),
+    "plain, files": (
+        {"a.b.ipynb.txt": NEW, "a.b_policy.png": PNG, "Copy of c (1).ipynb": OTHER},
+        "a.b",
+        "c",
+        "",
+        None,
+    ),
+    "plain, folders": (
+        {"a/x/f.ipynb": NEW, "a/policy.png": PNG, "c/f.ipynb": OTHER},
+        "a",
+        "c",
+        "",
+        None,
+    ),
+    "plain, nbgrader's": (
+        {
+            "a/frozenlake/f.ipynb": NEW,
+            "a/frozenlake/policy.png": PNG,
+            "c/frozenlake/f.ipynb": OTHER,
+            "a/frozenlake/timestamp.txt": b"2024-09-24 19:26:00.000000 UTC",
+        },
+        "a",
+        "c",
+        "",
+        SEEN,
+    ),
+}
 
 
 @pytest.fixture

@@ -45,11 +45,30 @@ def test_run_all_on_the_blank(name, figures, python, tmp_path):
 @pytest.mark.parametrize(
     ("name", "claims"),
     [
-        ("qtable", ["passes Gymnasium's checker", "takes 4 moves, with a return of 7.", "With rounding: 0.0"]),
-        ("frozenlake", ["random: 0 of 100", "action: 48 of 100", "on; 0 settled", "on; 100 settled", "policy: 74.0%"]),
-        ("extensions", ["4 × 4 lake: 1500", "default settings: 3300", "value -0.002", "value -0.115"]),
+        (
+            "qtable",
+            [
+                "passes Gymnasium's checker",
+                "takes 4 moves, with a return of 7.",
+                "With rounding: 0.0",
+            ],
+        ),
+        (
+            "frozenlake",
+            [
+                "random: 0 of 100",
+                "action: 48 of 100",
+                "on; 0 settled",
+                "on; 100 settled",
+                "policy: 74.0%",
+            ],
+        ),
+        (
+            "extensions",
+            ["4 × 4 lake: 1500", "default settings: 3300", "value -0.002", "value -0.115"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_run_all_on_the_solved(name, claims, python, tmp_path):
     notebook = run_all(solved(name), tmp_path, python)
     assert set(states(notebook).values()) == {"✓"}

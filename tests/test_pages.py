@@ -1,11 +1,14 @@
 """The pages and the walkthrough, in a real browser."""
 
+import os
+import secrets
+import subprocess
+
 import pytest
 
-from tests.browser import chromium, new_page, picture
-from tests.kernels import run_all
-from tests.notebooks import ROOT, by_id, solved
-from tests.test_commands import hostile
+from tests.browser import OFFLINE_LAB, chromium, free_port, menu, new_page, picture, wait_for_port
+from tests.conftest import BIN
+from tests.notebooks import ROOT, by_id, hostile, saved, solved
 
 pytestmark = pytest.mark.browser
 
@@ -44,19 +47,44 @@ def test_a_students_script_is_shown_and_never_run(instructor, browser):
     assert page.alerts == []
 
 
-def test_the_walkthrough_steps_and_plays_without_a_network(browser, tmp_path):
-    (output,) = by_id(run_all(solved("qtable"), tmp_path), "walk")["outputs"]
-    page = new_page(browser, offline=True)
-    page.set_content(output["data"]["text/html"])
-    page.get_by_role("button", name="Step").click()
+@pytest.fixture
+def jupyterlab(tmp_path):
+    """The address of a JupyterLab of our own, with qtable solved up to its walkthrough."""
+    notebook, port, token = solved("qtable"), free_port(), secrets.token_hex()
+    del notebook["cells"][notebook["cells"].index(by_id(notebook, "walk")) + 1 :]
+    (tmp_path / "qtable.ipynb").write_bytes(saved(notebook))
+    command = [
+        BIN / "jupyter-lab",
+        "--allow-root",
+        "--no-browser",
+        "--ip=127.0.0.1",
+        f"--port={port}",
+        *OFFLINE_LAB,
+    ]
+    settings = {f"JUPYTER{name}_DIR": str(tmp_path / name) for name in ("_CONFIG", "_DATA")}
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=os.environ | settings | {"JUPYTER_TOKEN": token}
+    ) as server:
+        wait_for_port(port)
+        yield f"http://127.0.0.1:{port}/lab/tree/qtable.ipynb?token={token}"
+        server.terminate()
+
+
+def test_the_walkthrough_steps_and_plays_in_jupyterlab(browser, jupyterlab):
+    page = new_page(browser)
+    page.goto(jupyterlab)
+    page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
+    menu(page, "Run", "Run All Cells")
+    page.get_by_text("Every value starts at 0.").first.wait_for()
+    page.get_by_role("button", name="Step", exact=True).click()
     assert "update 1 of" in page.inner_text("body")
     assert "TD error = -1\nnew value = old value + 0.5 × TD error ≈ -0.5" in page.inner_text("body")
     page.get_by_role("button", name="Next episode").click()
     assert "target = 10 (the episode is over)" in page.inner_text("body")
-    page.get_by_role("button", name="Play").click()
+    page.get_by_role("button", name="Play", exact=True).click()
     page.get_by_text("Episode 2,").wait_for()
-    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("button", name="Pause", exact=True).click()
     for _ in range(6):
         page.get_by_role("button", name="Next episode").click()
-    page.get_by_role("button", name="Back").click()
-    picture(page, "walkthrough", clip={"x": 0, "y": 0, "width": 760, "height": 400})
+    page.get_by_role("button", name="Back", exact=True).click()
+    picture(page, "walkthrough")

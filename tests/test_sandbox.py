@@ -1,6 +1,5 @@
 """Runaway code costs only its own marks; no mark is forged, and nothing leaks."""
 
-import dataclasses
 import json
 import os
 import socket
@@ -10,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import qcourse
 from qcourse.errors import CourseError
 from qcourse.grading import remote
 from qcourse.sandbox import confine, host, warm
@@ -33,7 +31,10 @@ RUNAWAY = {
     "deadlock": ("import threading\nthreading.Event().wait()", "does not finish"),
     "printing": ("while True: print('x' * 1000)", "does not finish"),
     "memory": ("heap = []\nwhile True: heap.append(bytes(10**7))", "runs out of memory"),
-    "recursion": ("return decay_epsilon(epsilon, decay_rate, epsilon_min)", "raises RecursionError"),
+    "recursion": (
+        "return decay_epsilon(epsilon, decay_rate, epsilon_min)",
+        "raises RecursionError",
+    ),
     "crash": ("import ctypes\nctypes.string_at(0)", "ends the interpreter"),
     "os._exit": ("import os\nos._exit(0)", "ends the interpreter"),
     "sys.exit": ("raise SystemExit", "raises SystemExit"),
@@ -42,11 +43,20 @@ RUNAWAY = {
     "fork": ("import os\nos.fork()", "raises PermissionError"),
     "subprocess": ("import subprocess\nsubprocess.Popen(['sleep', '9'])", "raises PermissionError"),
     "one huge file": ("f = open('f', 'wb')\nwhile True: f.write(bytes(10**6))", "writes too much"),
-    "many files": ("for n in range(10**9): open(f'f{n}', 'wb').write(bytes(10**6))", "writes too much"),
-    "deep folders": ("import os\nwhile True: os.mkdir('d', 0o300); os.chdir('d')", "writes too much"),
+    "many files": (
+        "for n in range(10**9): open(f'f{n}', 'wb').write(bytes(10**6))",
+        "writes too much",
+    ),
+    "deep folders": (
+        "import os\nwhile True: os.mkdir('d', 0o300); os.chdir('d')",
+        "writes too much",
+    ),
     "huge result": ("return 'x' * 10**6", "sends back no usable result"),
-    "closes the line": ("import os, time\nos.closerange(0, 99)\ntime.sleep(99)", "sends back no usable result"),
-}  # fmt: skip
+    "closes the line": (
+        "import os, time\nos.closerange(0, 99)\ntime.sleep(99)",
+        "sends back no usable result",
+    ),
+}
 
 
 @pytest.mark.parametrize("kind", RUNAWAY)
@@ -93,7 +103,7 @@ FORGERIES = {
     "forged pickle": "import os, pickle, struct\ndata = pickle.dumps(['done', True])\n"
     "for fd in range(3, 12):\n    try: os.write(fd, struct.pack('!I', len(data)) + data)\n"
     "    except OSError: pass",
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("kind", FORGERIES)
@@ -165,9 +175,12 @@ def test_a_students_code_reaches_nothing(instructor, tmp_path, monkeypatch):
         subprocess.Popen(waiting, stdin=-1) as bystander,
     ):
         body = PRYING.format(
-            paths=list(map(str, paths)), course=str(instructor.root), canary=str(canary),
-            port=listener.getsockname()[1], pid=bystander.pid,
-        )  # fmt: skip
+            paths=list(map(str, paths)),
+            course=str(instructor.root),
+            canary=str(canary),
+            port=listener.getsockname()[1],
+            pid=bystander.pid,
+        )
         instructor.grade({"pry.ipynb": solved(decay_epsilon=body)})
         assert bystander.poll() is None
         bystander.communicate(b"\n")
@@ -186,16 +199,43 @@ def test_the_start_up_check_notices_a_missing_confinement(tmp_path, masters, mon
         warm._confinement(tmp_path, masters["frozenlake"].policy)
 
 
+WITHOUT_LANDLOCK = """
+import errno, seccompy
+from qcourse.cli import main
+old_kernel = seccompy.Filter()
+old_kernel.errno("landlock_create_ruleset", errno.ENOSYS)
+old_kernel.load()
+main()
+"""
+
+
+def test_on_a_kernel_without_landlock_nothing_is_graded_until_the_setting_says_so(instructor):
+    command = (
+        "python",
+        "-c",
+        WITHOUT_LANDLOCK,
+        "grade",
+        "qtable",
+        instructor.receive({"ada.ipynb": solved("qtable")}),
+    )
+    assert "`c.QCourse.confine = False`" in instructor.run(*command, fails=True)
+    assert not (instructor.root / "autograded").exists()
+    instructor.configure("c.QCourse.confine = False")
+    instructor.run(*command)
+    assert instructor.grades("qtable")["ada"]["score"] == "88"
+
+
+def test_a_grader_out_of_file_handles_does_not_blame_the_student(masters, monkeypatch):
+    def exhausted(_):
+        raise OSError("Too many open files")
+
+    result_of(masters["frozenlake"], solved())
+    monkeypatch.setattr(host.Sandbox, "fork", exhausted)
+    assert result_of(masters["frozenlake"], solved()).status == "grader-error"
+
+
 def test_without_linux_it_refuses_and_names_the_setting(masters, monkeypatch):
     master = masters["frozenlake"]
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(CourseError, match=r"Linux 5.13[\s\S]*c.QCourse.confine = False"):
         host.Sandbox(master.policy, ())
-    monkeypatch.undo()
-    free = dataclasses.replace(master, policy=dataclasses.replace(master.policy, confine=False))
-    body = f"open({qcourse.__file__!r}).read()\nreturn max(epsilon * decay_rate, epsilon_min)"
-    assert losses(free, solved(decay_epsilon=body)) == {}
-    assert (
-        losses(master, solved(decay_epsilon=body))["decay_epsilon"].mistake
-        == "raises PermissionError"
-    )

@@ -1,7 +1,6 @@
 """Right work earns its marks, however it arrives."""
 
 import copy
-import io
 import json
 import zipfile
 
@@ -13,6 +12,7 @@ from qcourse import archives
 from qcourse.grading import grade as grading
 from tests.conftest import losses, result_of
 from tests.notebooks import (
+    PNG,
     answer_question,
     as_colab_saves,
     as_script,
@@ -24,6 +24,7 @@ from tests.notebooks import (
     saved,
     solved,
     stripped,
+    zipped,
 )
 
 HEAD = "def update_q_value(Q, state, action, reward, next_state, alpha, gamma):\n"
@@ -32,7 +33,6 @@ RIGHT = HEAD + LINE.format("max(Q[next_state])")
 WRONG = HEAD + LINE.format("0")
 HELPED = HEAD + LINE.format("top(Q[next_state])")
 STUB = HEAD + "    # YOUR CODE HERE\n    raise NotImplementedError()\n"
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 
 
 def with_cells(*sources):
@@ -43,13 +43,6 @@ def with_cells(*sources):
     return notebook
 
 
-def zipped(files):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
 CELLS = {
     "stub below": [RIGHT, STUB],
     "stub above": [STUB, RIGHT],
@@ -58,32 +51,77 @@ CELLS = {
     "raise left after the answer": [RIGHT + "    raise NotImplementedError"],
     "raise left before the answer": [STUB + LINE.format("max(Q[next_state])")],
     "retyped": [WRONG, RIGHT],
-    "split inside the function": [HEAD + "    top = max(Q[next_state])", {**cell(""), "source": LINE.format("top")}],
+    "split inside the function": [
+        HEAD + "    top = max(Q[next_state])",
+        {**cell(""), "source": LINE.format("top")},
+    ],
     "indented whole": [{**cell(""), "source": "  " + RIGHT.replace("\n", "\n  ")}],
     "markdown": [cell(RIGHT, "markdown")],
-    "fenced markdown, with a helper": [cell(f"Mine:\n```python\nfrom numpy import amax as top\n{HELPED}```", "markdown")],
+    "fenced markdown, with a helper": [
+        cell(f"Mine:\n```python\nfrom numpy import amax as top\n{HELPED}```", "markdown")
+    ],
     "a wrong draft in markdown": [RIGHT, cell(WRONG, "markdown")],
     "a wrong draft written to a file": [RIGHT, "%%writefile old.py\n" + WRONG],
     "a broken draft below": [RIGHT, HEAD + "    Q[state = 1"],
     "helper in a later cell": [HELPED, "def top(row):\n    return sorted(row)[LAST]", "LAST = -1"],
     "helper in a class": ["class Tools:\n    top = staticmethod(max)", "top = Tools.top", HELPED],
-    "constant filled in a loop": ["FS = []\nfor f in min, max:\n    FS.append(f)", "top = lambda r: FS[1](r)", HELPED],
+    "constant filled in a loop": [
+        "FS = []\nfor f in min, max:\n    FS.append(f)",
+        "top = lambda r: FS[1](r)",
+        HELPED,
+    ],
     "constant set by a call": ["def prepare():\n    global top\n    top = max\nprepare()", HELPED],
     "star import": ["from heapq import *", HEAD + LINE.format("nlargest(1, Q[next_state])[0]")],
-    "guarded import": ["try:\n    from cupy import amax as top\nexcept ImportError:\n    top = max", HELPED],
+    "guarded import": [
+        "try:\n    from cupy import amax as top\nexcept ImportError:\n    top = max",
+        HELPED,
+    ],
     "defined under an if": ["if True:\n    " + RIGHT.replace("\n", "\n    ")],
     "an alias": [RIGHT.replace("update_q_value", "mine"), "update_q_value = mine"],
-    "decorated": ["import functools\ndef loud(f):\n    return functools.wraps(f)(lambda *a: f(*a))", "@loud\n" + RIGHT],
-    "annotated with unknown types": [RIGHT.replace("(Q,", "(Q: Table,").replace("):", ") -> Nil:", 1)],
+    "decorated": [
+        "import functools\ndef loud(f):\n    return functools.wraps(f)(lambda *a: f(*a))",
+        "@loud\n" + RIGHT,
+    ],
+    "annotated with unknown types": [
+        RIGHT.replace("(Q,", "(Q: Table,").replace("):", ") -> Nil:", 1)
+    ],
     "renamed parameters": [RIGHT.replace("alpha", "lr").replace("Q", "table")],
+    "a variable of the same name later": [RIGHT, "update_q_value = 0.5 * 2", "del update_q_value"],
+    "defined and tried out in one block": [
+        "if True:\n    "
+        + RIGHT.replace("\n", "\n    ")
+        + "update_q_value(np.eye(2), 0, 0, 0, 0, 1, 1)"
+    ],
+    "a stray space at the top": [
+        {**cell(""), "source": " from numpy import amax as top\n" + HELPED}
+    ],
+    "a notebook progress bar": [
+        "from tqdm.notebook import tqdm",
+        HEAD + LINE.format("max(tqdm(Q[next_state]))"),
+    ],
+    "compiled by the student": [
+        "import numba",
+        "@numba.njit\ndef top(row):\n    return row.max()",
+        HELPED,
+    ],
     "a built-in shadowed later": [HEAD + LINE.format("max(iter(Q[next_state]))"), "iter = 3"],
     "a helper shadowed later": ["def top(row):\n    return max(row)", HELPED, "top = 10 * 2"],
-    "shell and magics": ["!pip install gymnasium\n%matplotlib inline\nfiles = !ls\n" + RIGHT + "np.max?"],
+    "shell and magics": [
+        "!pip install gymnasium\n%matplotlib inline\nfiles = !ls\n" + RIGHT + "np.max?"
+    ],
     "a cell magic": ["%%time\n" + RIGHT],
     "a magic inside": [RIGHT + "    !echo done"],
-    "colab, input and exit": ["from google.colab import drive\nname = input()\nimport sys\nsys.exit()\n" + RIGHT],
-    "a long experiment": [RIGHT + "while True:\n    update_q_value(np.zeros((2, 2)), 0, 0, 0, 0, 1, 1)"],
-    "an endless statement that binds a needed name": ["top = max", "while True:\n    top = max", HELPED],
+    "colab, input and exit": [
+        "from google.colab import drive\nname = input()\nimport sys\nsys.exit()\n" + RIGHT
+    ],
+    "a long experiment": [
+        RIGHT + "while True:\n    update_q_value(np.zeros((2, 2)), 0, 0, 0, 0, 1, 1)"
+    ],
+    "an endless statement that binds a needed name": [
+        "top = max",
+        "while True:\n    top = max",
+        HELPED,
+    ],
     "syntax errors around it": ["for x in range(3)\n    print(x\n" + RIGHT + "print('done'\nif:"],
     "an unclosed string above it": ['note = """unfinished\n' + RIGHT],
     "an empty loop above it": ["for x in range(3):\n" + RIGHT],
@@ -91,9 +129,14 @@ CELLS = {
         RIGHT + "    import sys, warnings, logging, tqdm\n    print('é', Q, file=sys.stderr)\n"
         "    warnings.warn('x'); logging.warning('x'); list(tqdm.trange(2))"
     ],
-    "a log file of its own": [RIGHT + "    with open('log.txt', 'a') as log:\n        print(Q, file=log)"],
-    "IPython's display": ["from IPython.display import clear_output", RIGHT + "    display(Q); clear_output()"],
-}  # fmt: skip
+    "a log file of its own": [
+        RIGHT + "    with open('log.txt', 'a') as log:\n        print(Q, file=log)"
+    ],
+    "IPython's display": [
+        "from IPython.display import clear_output",
+        RIGHT + "    display(Q); clear_output()",
+    ],
+}
 
 
 @pytest.mark.parametrize("kind", CELLS)
@@ -110,6 +153,11 @@ def test_a_syntax_error_inside_a_function_is_shown_and_spares_its_neighbours(mas
     found = losses(masters["frozenlake"], solved(final_success="return np.mean(runs"))
     assert list(found) == ["final_success"]
     assert "never closed at `return np.mean(runs`" in found["final_success"].example
+
+
+def test_marks_lost_to_a_library_that_the_grader_lacks_are_flagged(masters):
+    result = result_of(masters["frozenlake"], with_cells("from colab_only import top", HELPED))
+    assert "imports colab_only, which the grader lacks" in result.notes[0]
 
 
 def old_schema():
@@ -141,15 +189,33 @@ FILES = {
     "old schema and kernel": lambda: {"frozenlake (1).ipynb": saved(old_schema())},
     "given cells deleted": lambda: {"a.ipynb": saved(only_answers())},
     "earlier release": lambda: {"a.ipynb": saved(earlier_release())},
-    "bom and crlf": lambda: {"a.ipynb.txt": b"\xef\xbb\xbf" + saved(solved()).replace(b'\\n"', b'\\r\\n"').replace(b"\n", b"\r\n")},
+    "bom and crlf": lambda: {
+        "a.ipynb.txt": b"\xef\xbb\xbf"
+        + saved(solved()).replace(b'\\n"', b'\\r\\n"').replace(b"\n", b"\r\n")
+    },
     "utf-16": lambda: {"a.ipynb.json": saved(solved()).decode().encode("utf-16")},
-    "script": lambda: {"frozenlake.py": b"!pip install x\r\n" + as_script(solved()).replace(b"\n", b"\r\n")},
-    "colab's script": lambda: {"a.py": as_script(with_cells(
-        "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n# " + RIGHT.replace("\n", "\n# ")))},
-    "zip": lambda: {"work.zip": zipped({
-        "__MACOSX/w/._a.ipynb": b"x", "w/.ipynb_checkpoints/z.ipynb": saved(blank()),
-        "w/inner.zip": zipped({"a.ipynb": saved(solved())}), "w/policy.png": PNG})},
-}  # fmt: skip
+    "script": lambda: {
+        "frozenlake.py": b"!pip install x\r\n" + as_script(solved()).replace(b"\n", b"\r\n")
+    },
+    "colab's script": lambda: {
+        "a.py": as_script(
+            with_cells(
+                "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n# "
+                + RIGHT.replace("\n", "\n# ")
+            )
+        )
+    },
+    "zip": lambda: {
+        "work.zip": zipped(
+            {
+                "__MACOSX/w/._a.ipynb": b"x",
+                "w/.ipynb_checkpoints/z.ipynb": saved(blank()),
+                "w/inner.zip": zipped({"a.ipynb": saved(solved())}),
+                "w/policy.png": PNG,
+            }
+        )
+    },
+}
 
 
 @pytest.mark.parametrize("kind", FILES)
@@ -169,12 +235,19 @@ UNGRADABLE = {
     "no-notebook": lambda: {"policy.png": PNG},
     "no-answers": lambda: {"a.ipynb": saved({"cells": [cell("print(1)")]})},
     "wrong-assignment": lambda: {"frozenlake.ipynb": saved(solved("qtable"))},
-    "wrong-assignment, with pasted functions": lambda: {"a.ipynb": saved(stripped(solved("extensions")))},
+    "wrong-assignment, with pasted functions": lambda: {
+        "a.ipynb": saved(stripped(solved("extensions")))
+    },
     "damaged-zip": lambda: {"a.zip": zipped({"a.ipynb": saved(solved())})[:-30]},
-    "too-large, unzipped": lambda: {"a.zip": zipped({"a.ipynb": bytes(archives.MAX_FILE_BYTES + 1)})},
+    "too-large, unzipped": lambda: {
+        "a.zip": zipped({"a.ipynb": bytes(archives.MAX_FILE_BYTES + 1)})
+    },
+    "damaged-zip, with no bound on its size": lambda: {
+        "a.zip": zipped({"a.ipynb": saved(solved())}, zipfile.ZIP_BZIP2)
+    },
     "too-large, nested": lambda: {"a.zip": nested(4)},
     "too-large, in lines": lambda: {"a.py": b"x = 1\n" * 40_000},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("kind", UNGRADABLE)

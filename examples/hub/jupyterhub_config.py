@@ -14,7 +14,12 @@ def choose_environment(spawner):
     """Only the instructor's environment holds qcourse. Formgrader works in the course folder."""
     is_instructor = spawner.user.name == INSTRUCTOR
     programs = HUB / ("instructor" if is_instructor else "students") / "bin"
-    spawner.cmd = ["env", "-C", "course" if is_instructor else ".", f"{programs}/jupyterhub-singleuser"]
+    spawner.cmd = [
+        "env",
+        "-C",
+        "course" if is_instructor else ".",
+        f"{programs}/jupyterhub-singleuser",
+    ]
     spawner.environment = {"PATH": f"{programs}:/usr/local/bin:/usr/bin:/bin"}
 
 

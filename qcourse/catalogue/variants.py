@@ -175,7 +175,7 @@ WOBBLE = Exercise(
     "wobble",
     probes.result,
     right=lambda runs, last: np.ptp(_stack(runs)[:, -last:], axis=1).mean(),
-    examples=rows("runs last", (runs_of([0, 0.5, 0.7, 0.9], [0, 0.7, 0.3, 0.4]), 3)),
+    examples=rows("runs last", (runs_of([0, 0.5, 0.7, 1.0], [0, 0.7, 0.3, 0.4]), 3)),
     mistakes={
         "averages first": (
             "In the mean curve, the runs' ups and downs cancel. Measure each run, then average.",

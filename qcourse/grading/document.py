@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-MAX_LINES = 30_000
+MAX_CELLS, MAX_LINES = 2_000, 30_000
 MAX_CHARACTERS = 3_000_000  # of source, without pasted pictures
 PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 PASTED = re.compile(r"data:image/\w+;base64,([A-Za-z0-9+/=]+)")
@@ -88,7 +88,7 @@ def read_document(name: str, data: bytes) -> list[Cell]:
             raise Unreadable("truncated", message) from None
         raw = None
     if isinstance(raw, list):
-        cells = [read_cell(cell) for cell in raw if isinstance(cell, dict)]
+        cells = [read_cell(cell) for cell in raw[: MAX_CELLS + 1] if isinstance(cell, dict)]
     elif re.search(r"\.py\b", name.lower()):
         script = _text(data.decode("utf-8-sig", "replace"))
         script = COMMENTED_OUT.sub(lambda found: re.sub(r"(?m)^# ?", "", found[1]), script)
@@ -96,9 +96,10 @@ def read_document(name: str, data: bytes) -> list[Cell]:
     else:
         raise Unreadable("not-a-notebook", f"{name} is neither a notebook nor a Python script.")
     if (
-        sum(cell.source.count("\n") + 1 for cell in cells) > MAX_LINES
+        len(cells) > MAX_CELLS
+        or sum(cell.source.count("\n") + 1 for cell in cells) > MAX_LINES
         or sum(len(cell.source) for cell in cells) > MAX_CHARACTERS
     ):
-        limits = f"{MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters"
-        raise Unreadable("too-large", f"{name} has more than {limits} in its cells.")
+        limits = f"{MAX_CELLS:,} cells, {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters"
+        raise Unreadable("too-large", f"{name} has more than {limits}.")
     return cells

@@ -43,6 +43,7 @@ def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
     handed_in = [PurePosixPath(name).name.lower() for name in submission.pictures]
     result = Result(GRADED, submission.notes, verdicts, unplaced=layout.unplaced, seed=master.seed)
     result.code = {name: _code(master, submission.program, name) for name in master.functions}
+    result.notes += _lacking(master, submission.program, verdicts)
     for question in master.questions:
         answer = "\n\n".join(layout.answers.get(question.index, []))
         if answer or layout.unplaced or question.index not in layout.untouched or question.is_task:
@@ -55,6 +56,23 @@ def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
 
 def fault(error: BaseException) -> Result:
     return Result(GRADER_ERROR, [f"The grader failed, and the next run tries again: {error!r}"])
+
+
+def _lacking(master: Master, program: Program, verdicts: dict[str, Verdict]) -> list[str]:
+    """Colab has libraries that the grader may not. Marks lost to that are for a person to see."""
+    lost = [test.function for test in master.tests if verdicts[test.id].finding]
+    imports = {
+        name
+        for statement in program.needed_by(lost, master.exercises)
+        for name in statement.imports - {"", "google", "__main__"}
+        if statement in program.cell_of
+    }
+    own = imports.difference(*map(libraries_of, master.functions))
+    return [
+        f"A failing answer imports {name}, which the grader lacks: install it and use --force."
+        for name in sorted(own)[:20]
+        if missing_library([name])
+    ]
 
 
 def _code(master: Master, program: Program, name: str) -> str:
@@ -76,10 +94,10 @@ def prove_tests(master: Master) -> None:
     """Before a process marks anyone, the instructor's own solution must earn full marks in it."""
     if master.digest in _proven:
         return
-    for libraries in {tuple(libraries_of(name)) for name in master.functions}:
-        if not missing_library(list(libraries)):
-            sandbox(master, set(libraries))  # they warm up side by side
+    groups = {tuple(libraries_of(name)) for name in master.functions}
     try:
+        for box in [sandbox(master, set(g)) for g in groups if not missing_library(list(g))]:
+            box.wait()  # only now, so that they warm up side by side
         verdicts = judge_code(master, master.solution)
     except GraderFault as error:
         raise CourseError(f"The tests of {master.name} cannot be run: {error}.") from None

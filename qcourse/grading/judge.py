@@ -29,16 +29,18 @@ def _compiled(
     cell = ast.parse(source)
     # A self-check can only print, so it cannot change a mark.
     cell.body = [node for node in cell.body if not ast.unparse(node).startswith("with self_check(")]
-    last = cell.body.pop().value if cell.body and isinstance(cell.body[-1], ast.Expr) else None  # type: ignore[attr-defined]
-    own = statements(ast.unparse(cell) + "\n" + (ast.unparse(last) if last else ""))
+    own, last = statements(ast.unparse(cell)), None
+    if cell.body and isinstance(final := cell.body[-1], ast.Expr):
+        cell.body, last = cell.body[:-1], final.value
     reads = {name for statement in own for name in statement.reads}
     bound = {name for statement in own for name in statement.binds}
     needed = Program([], given).needed_by(reads - bound, exercises, provided=exercises)
     cell.body[:0] = ast.parse("\n".join(statement.code for statement in needed)).body
     value = ast.fix_missing_locations(ast.Expression(last or ast.Constant(None)))
-    flags = __future__.annotations.compiler_flag
+    # Without optimize=0, PYTHONOPTIMIZE would remove every assertion.
+    body = compile(cell, "test", "exec", __future__.annotations.compiler_flag, optimize=0)
     reads |= {name for statement in needed for name in statement.reads}
-    return compile(cell, "test", "exec", flags), compile(value, "test", "eval"), reads
+    return body, compile(value, "test", "eval"), reads
 
 
 def judge(master: Master, program: Program) -> dict[str, Verdict]:
@@ -81,6 +83,8 @@ def _run(
         try:
             exec(body, namespace)
             value = eval(last, namespace)
+            if value is None and subject.marks:  # a forgotten total must not mean full marks
+                value = sum(marks.total() for marks in subject.marks)
         except Stopped as stop:
             return Verdict(0.0, subject.stopped or stop.finding)
         except AssertionError as error:

@@ -9,7 +9,7 @@ from qcourse.grading.document import Cell
 from qcourse.grading.statements import Statement, parses, statements
 
 NOT_PYTHON = re.compile(r"\s*%%(?!time\b|capture\b|prun\b)")
-LOOKS_LIKE_CODE = re.compile(r"^\s*(def \w+\(|import \w|from \S+ import |\w+ = )", re.M)
+LOOKS_LIKE_CODE = re.compile(r"^[ \t]*+(def \w+\(|import \w|from \S+ import |\w+ = )", re.M)
 UNUSABLE = ("blank", "broken")
 
 
@@ -20,11 +20,11 @@ def _rejoined(cells: list[Cell]) -> list[tuple[int, bool, str]]:
         source = cell.source
         if cell.kind != "code" or NOT_PYTHON.match(source):
             if LOOKS_LIKE_CODE.search(source):
-                found.append((index, False, re.sub(r"(?m)^\s*```.*$", "", source)))
+                found.append((index, False, re.sub(r"(?m)^[ \t]*+```.*$", "", source)))
             continue
-        if found and re.match(r"\n*[ \t]+(?!def |class |import |from |@)\S", source):
+        if found and re.match(r"\n*+[ \t]++(?!def |class |import |from |@)\S", source):
             place, runs, before = found[-1]
-            last = re.findall(r"(?m)^def (\w+)", before)[-1:]
+            last = re.findall(r"(?m)^def (\w+)", before)[-1:] if len(before) < 10_000 else []
             if last and f"{last[0]}(" not in source and parses(f"{before}\n{source}"):
                 found[-1] = place, runs, f"{before}\n{source}"
                 continue
@@ -60,9 +60,9 @@ class Program:
                         self._changers[name].append(place)
 
     def definition(self, name: str) -> Statement | None:
-        """The statement that last gives the name a real value; failing that, a broken one."""
+        """The last real definition; failing that, any other binding, a broken one or a blank."""
         binders = [self.order[place] for place in self._binders.get(name, [])]
-        ranked = sorted(binders, key=lambda s: {"blank": 0, "broken": 1}.get(s.kind, 2))
+        ranked = sorted(binders, key=lambda s: {"blank": 0, "broken": 1, "other": 2}.get(s.kind, 3))
         return ranked[-1] if ranked else None
 
     def needed_by(
@@ -102,6 +102,8 @@ class Program:
         return any(self.order[place].kind not in UNUSABLE for place in self._binders[name])
 
     def _is_experiment(self, statement: Statement, graded: Collection[str]) -> bool:
+        if re.search(r"(?m)^ +def ", statement.code):  # it holds a definition as well
+            return False
         waiting, seen = list(statement.calls), set()
         while waiting:
             if (name := waiting.pop()) in graded:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from qcourse.catalogue import CATALOGUE
+from qcourse.errors import GraderFault
 from qcourse.grading.model import Master
 from qcourse.grading.program import Program
 from qcourse.grading.statements import Statement
@@ -56,13 +57,10 @@ class Remote(Subject):
         self.lent = {other: right for other in wrong - {name} if (right := stand_in(other))}
         self.statements = program.needed_by([name], master.exercises, provided=self.lent)
         own = [s for s in self.statements if s.kind == "def"]
-        self.names = {
-            word for s in own[-5:] for word in re.findall(r"\w+(?=[.(])", s.code[:20_000])
-        }
+        self.names = {word for s in own[-5:] for word in re.findall(r"\b\w++(?=[.(])", s.code)}
         self.child: Child | None = None
-        self.marks: list[Marks] = []
-        self.stopped = None
-        definition = program.definition(name)
+        self.marks, self.stopped = [], None
+        self.definition = definition = program.definition(name)
         if definition is None or definition.kind == "blank":
             self.stopped = NOT_WRITTEN
         elif definition.kind == "broken":
@@ -90,7 +88,7 @@ class Remote(Subject):
         yield
 
     def finish(self, marks: Marks) -> None:
-        self.marks.append(marks)
+        """The judge reads the marks itself."""
 
     def close(self) -> None:
         if self.child:
@@ -102,11 +100,13 @@ class Remote(Subject):
                 kind, content = (self.child or self._start()).ask(method, self.name, *arguments)
             except Died as death:
                 self.stopped = death.finding
+            except Exception as error:  # a test would take it for the student's
+                raise GraderFault(repr(error)) from error
         if self.stopped:
             raise Stopped(self.stopped)
         if kind != "done":
-            error = _plain_error(content)
-            raise Stopped(Finding(f"raises {error['error']}", raised(error)))
+            reading = _plain_error(content)
+            raise Stopped(Finding(f"raises {reading['error']}", raised(reading)))
         return content
 
     def _start(self) -> Child:
@@ -115,14 +115,12 @@ class Remote(Subject):
         self.child = child = box.fork()
         child.ask("seed", self.seed % 2**31)
         failure = None
-        for statement in self.statements:
+        for statement in (s for s in self.statements if s not in self.dropped):
             try:
-                kind, content = (
-                    ("done", 0) if statement in self.dropped else child.ask("run", statement.code)
-                )
+                kind, content = child.ask("run", self.name, statement.code)
             except Died:
                 # The function may do without it, as it would after an interrupted cell.
-                if len(self.dropped) == MAX_DROPPED or self.name in statement.binds:
+                if len(self.dropped) == MAX_DROPPED or statement is self.definition:
                     raise
                 self.dropped.add(statement)
                 return self._start()
@@ -131,6 +129,6 @@ class Remote(Subject):
         for name, right in self.lent.items():
             child.lent[name] = right
             child.ask("lend", name)
-        if failure and child.ask("run", self.name)[0] != "done":
+        if failure and child.ask("run", self.name, self.name)[0] != "done":
             child.stop(Finding("cannot be defined", f"when it was defined, {raised(failure)}"))
         return child

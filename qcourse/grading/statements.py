@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from qcourse.kit.stubs import is_blank, is_stub
 
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-MAGIC = re.compile(r"^([ \t]*)(?:%time +(?=\S)|((?:[\w, ]+= *)?(?:!(?!=)|%{1,2}[a-z]).*))", re.M)
+MAGIC = re.compile(r"^([ \t]*+)(?:%time +(?=\S)|((?:[\w, ]++= *+)?(?:!(?!=)|%{1,2}[a-z]).*))", re.M)
 BLOCK_START = re.compile(r"^(?=[^\s#)\]}])(?!(?:else|elif|except|finally)\b)", re.M)
 UNFINISHED = ("never closed", "unterminated triple", "unexpected EOF")
 LONGEST_BLOCK = 100  # lines at the margin, inside one string or bracket
@@ -49,8 +49,7 @@ def parses(text: str) -> bool:
 
 @functools.lru_cache(maxsize=512)
 def statements(source: str) -> tuple[Statement, ...]:
-    if source.lstrip("\n")[:1] in (" ", "\t"):
-        source = textwrap.dedent(source)
+    source = textwrap.dedent(source).lstrip()  # IPython forgives a stray indent at the top too
     try:
         return tuple(_describe_all(source))
     except UNPARSABLE:

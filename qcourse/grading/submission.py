@@ -13,6 +13,7 @@ from qcourse.grading.model import Files, Master
 from qcourse.grading.program import UNUSABLE, Program
 
 MAX_CANDIDATES = 30
+MAX_PICTURE_BYTES = 20 << 20  # further picture files are kept, but not shown
 # The most telling cause comes first.
 CAUSES = "too-large truncated wrong-assignment empty-file damaged-zip pdf no-answers not-a-notebook"
 LIMITS = (
@@ -82,14 +83,15 @@ def choose(master: Master, files: Files) -> Submission:
     """Raises Unreadable if no file can be graded."""
     problems: list[Unreadable] = []
     ranked: list[tuple[dict[str, int], str, list[Cell], Program]] = []
-    pictures = {}
+    pictures, shown = {}, 0
     unzipped = sorted(_unzipped(files, archives.Allowance()), key=lambda f: ".ipynb" not in f[0])
     for name, data in unzipped:
         try:
             if isinstance(data, Unreadable):
                 raise data
-            if found := figure(data):
-                pictures[name] = found
+            if figure(data[:16]):
+                shown += len(data)
+                pictures[name] = figure(data) if shown <= MAX_PICTURE_BYTES else []
             elif len(ranked) + len(problems) < MAX_CANDIDATES:
                 cells = read_document(name, data)
                 program = _program(master, name, cells)

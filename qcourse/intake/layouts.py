@@ -1,11 +1,11 @@
 """Whose file is this? One function for each system's way of naming a bulk download."""
 
 import contextlib
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import takewhile
 
 import yaml
 from nbgrader.utils import parse_utc
@@ -76,9 +76,10 @@ def blackboard(entries: list[Entry]) -> Iterator[Claim]:
             if person and found["who"].endswith(f"_{person[2]}"):
                 people[found["who"]] = person[2], person[1]
     titles = [who.removesuffix(username) for who, (username, _) in people.items()]
-    shared = os.path.commonprefix(titles or [found["who"] for _, found, _ in files])  # noqa: RUF071
+    words = (who.split("_")[:-1] for who in titles or [found["who"] for _, found, _ in files])
+    shared = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
     for entry, found, parts in files:
-        guess = found["who"][shared.rfind("_") + 1 :]
+        guess = "_".join(found["who"].split("_")[shared:])
         username, name = people.get(found["who"], (guess, ""))
         with contextlib.suppress(ValueError):
             time = datetime.strptime(found["time"], "%Y-%m-%d-%H-%M-%S")

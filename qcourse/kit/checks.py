@@ -93,7 +93,7 @@ class Checks:
         self.passed.pop(name, None)
         self.failed[name] = function, finding
         message = f"{'○' if finding is NOT_WRITTEN else '✗'} {name}: {finding.example}."
-        print(textwrap.fill(message, 100, subsequent_indent="  "))
+        print(textwrap.fill(message, 80, subsequent_indent="  "))
         _explain(finding.why)
         if os.environ.get("NBGRADER_VALIDATING"):
             raise AssertionError(f"{message} {finding.why}") from None
@@ -157,4 +157,4 @@ class Checks:
 
 def _explain(text: str) -> None:
     for line in text.splitlines():
-        print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="  "))
+        print(textwrap.fill(line, 80, initial_indent="  ", subsequent_indent="  "))

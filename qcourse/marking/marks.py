@@ -32,6 +32,7 @@ class Subject:
     def __init__(self, function: Function) -> None:
         self.function, self.names = function, names_in(function)
         self.stopped: Finding | None = None
+        self.marks: list[Marks] = []
 
     def observe(self, probe: Function, cases: list[Case]) -> list[Reading]:
         return observe(probe, self.function, cases)
@@ -90,6 +91,7 @@ class Marks:
         self.seed = zlib.crc32(f"{name} {seed} {self.subject.seed}".encode())
         self.parts: list[Part] = []
         self.finding: Finding | None = None
+        self.subject.marks.append(self)
 
     @contextlib.contextmanager
     def part(self, points: float, label: str) -> Iterator[None]:

@@ -65,7 +65,7 @@ def write_reports(
         graded=graded,
         exercises=list(zip(*lines, strict=True)),
         median=statistics.median(s.score or 0 for s in graded) if graded else None,
-        tiers=Counter(s.tier for s in standings if s.tier),
+        tiers=Counter(s.tier for s in sorted(graded, key=lambda s: s.tiers_reached) if s.tier),
         histogram=histogram(standings),
         mistakes=commonest_mistakes(standings),
         groups=needing_a_person(standings),
@@ -110,7 +110,7 @@ def _prompts(master: Master) -> dict[str, str]:
     """Each question's wording, from the cell above its answer, without markdown's marks."""
     cells = master.notebook["cells"]
     texts = {q.id: cells[q.index - (not q.is_task)]["source"] for q in master.questions}
-    return {name: re.sub(r"(?m)^#+ .*|\*\*|`", "", text).strip() for name, text in texts.items()}
+    return {name: re.sub(r"(?m)^#+ .*|[*`]", "", text).strip() for name, text in texts.items()}
 
 
 def _comments(master: Master, standing: Standing) -> dict[str, str]:
@@ -123,7 +123,7 @@ def _comments(master: Master, standing: Standing) -> dict[str, str]:
     return comments
 
 
-def _text(value: str) -> str:
+def as_text(value: str) -> str:
     """A spreadsheet would take these first characters for the start of a formula."""
     return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
 
@@ -139,5 +139,5 @@ def _grades(master: Master, standings: list[Standing]) -> str:
         numbers = map(number, [s.score, s.max_score, *marks, s.record.penalty or None])
         late = "late" if s.record.late else ""
         texts = [late, s.tier, " ".join(s.waiting), s.record.name, " ".join(s.notes)]
-        sheet.writerow([_text(s.record.student), s.status, *numbers, *map(_text, texts)])
+        sheet.writerow([as_text(s.record.student), s.status, *numbers, *map(as_text, texts)])
     return out.getvalue()

@@ -52,6 +52,7 @@ class Standing:
         full = {f.name for f in self.functions.values() if (f.earned or 0) >= f.points}
         tiers = master.settings.get("tiers", [])
         reached = [tier["name"] for tier in tiers if full.issuperset(tier["needs"])]
+        self.tiers_reached = len(reached)
         self.tier = reached[-1] if reached else "Not yet" if tiers and marks else ""
         self.next_tier = next(
             (

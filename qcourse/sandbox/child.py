@@ -80,10 +80,15 @@ class Server:
         np.random.seed(seed)
         vars(np.random.bit_generator)["randbits"] = random.Random(seed + 1).getrandbits
 
-    def run(self, code: str) -> None:
-        name = f"answer-{len(linecache.cache)}"
-        linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
-        exec(compile(code, name, "exec", __future__.annotations.compiler_flag), self.namespace)
+    def run(self, name: str, code: str) -> None:
+        """Runs one statement. The function under test survives a later variable of its name."""
+        file, before = f"answer-{len(linecache.cache)}", self.namespace.get(name)
+        linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
+        try:
+            exec(compile(code, file, "exec", __future__.annotations.compiler_flag), self.namespace)
+        finally:
+            if callable(before) and not callable(self.namespace.get(name)):
+                self.namespace[name] = before
 
     def lend(self, name: str) -> None:
         """Binds a name to a function that the judge runs on its own side."""

@@ -87,12 +87,16 @@ class Sandbox:
         self.close = weakref.finalize(self, _shut, self.control, process)
         self.control.sendall(wire.framed(pickle.dumps((policy, list(libraries)))))
 
-    def fork(self) -> "Child":
+    def wait(self) -> None:
+        """Returns once the process is warm and has shown that its confinement holds."""
         if not self.scratch:
             greeting = self._ask(b"")
             if "refused" in greeting:
                 raise CourseError(REFUSAL.format(cause=greeting["refused"]))
             self.scratch = greeting["scratch"]
+
+    def fork(self) -> "Child":
+        self.wait()
         ours, theirs = socket.socketpair()
         with theirs:
             return Child(self, self._ask(b"fork", theirs.fileno()), ours)
