@@ -75,7 +75,7 @@ def test(env):
 
 
 def otter(folder, template, sample):
-    """Seconds for the class, from a sample: the same hidden tests, no demos, all cores, no Docker."""
+    """Seconds for the class, from a sample: the same tests, no demos, all cores, no Docker."""
     (home := folder / "otter").joinpath("tests").mkdir(parents=True)
     with contextlib.chdir(template):
         for test in load_master(Course.here(), "frozenlake").tests:

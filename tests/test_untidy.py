@@ -193,6 +193,7 @@ FILES = {
         "a.ipynb.txt": b"\xef\xbb\xbf"
         + saved(solved()).replace(b'\\n"', b'\\r\\n"').replace(b"\n", b"\r\n")
     },
+    "notepad's ansi": lambda: {"a.ipynb": saved(solved()).decode().encode("cp1252", "replace")},
     "utf-16": lambda: {"a.ipynb.json": saved(solved()).decode().encode("utf-16")},
     "script": lambda: {
         "frozenlake.py": b"!pip install x\r\n" + as_script(solved()).replace(b"\n", b"\r\n")

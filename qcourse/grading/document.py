@@ -47,7 +47,7 @@ def _get(value: Any, *keys: str) -> Any:
 
 def _text(value: Any) -> str:
     lines = value if isinstance(value, list) else [value]
-    text = "".join(line for line in lines if isinstance(line, str)).encode("utf-8", "replace")
+    text = "".join([line for line in lines if type(line) is str]).encode("utf-8", "replace")
     return text.decode().replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
@@ -80,18 +80,18 @@ def read_document(name: str, data: bytes) -> list[Cell]:
         raise Unreadable("empty-file", f"{name} is empty.")
     if data.startswith(b"%PDF"):
         raise Unreadable("pdf", f"{name} is a PDF. The notebook itself (.ipynb) is needed.")
+    text = data.decode(json.detect_encoding(data), "replace")
     try:
-        raw = _get(json.loads(data), "cells")
+        raw = _get(json.loads(text, strict=False), "cells")
     except (ValueError, RecursionError) as error:
-        if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*("|$)', data):
+        if re.match(r'\s*\{\s*("|$)', text):
             message = f"{name} is cut short or damaged: {str(error)[:200]}."
             raise Unreadable("truncated", message) from None
         raw = None
     if isinstance(raw, list):
         cells = [read_cell(cell) for cell in raw[: MAX_CELLS + 1] if isinstance(cell, dict)]
     elif re.search(r"\.py\b", name.lower()):
-        script = _text(data.decode("utf-8-sig", "replace"))
-        script = COMMENTED_OUT.sub(lambda found: re.sub(r"(?m)^# ?", "", found[1]), script)
+        script = COMMENTED_OUT.sub(lambda found: re.sub(r"(?m)^# ?", "", found[1]), _text(text))
         cells = [Cell("code", script)]
     else:
         raise Unreadable("not-a-notebook", f"{name} is neither a notebook nor a Python script.")

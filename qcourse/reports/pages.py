@@ -28,11 +28,12 @@ from qcourse.reports.overview import commonest_mistakes, histogram, needing_a_pe
 from qcourse.reports.standing import Standing, number
 
 UNPLACED = "unplaced.txt"
+LEXER, FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 
 
 @functools.lru_cache(maxsize=1024)
 def _coloured(code: str) -> Markup:
-    return Markup(highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)))
+    return Markup(highlight(code, LEXER, FORMATTER))
 
 
 @functools.cache
