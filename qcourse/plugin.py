@@ -2,6 +2,8 @@
 
 import fnmatch
 import functools
+import os
+import sysconfig
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +24,9 @@ from qcourse.reports.summary import summary
 def plug_in(config: Config) -> None:
     """Call this from nbgrader_config.py."""
     config.QCourse.plugged_in = True
+    # nbgrader runs `alembic` to make a gradebook, which fails unless the venv is activated.
+    if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
+        os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
     config.ExportApp.plugin_class = "qcourse.reports.export.QuotedCsv"
     stock = GenerateAssignment.class_traits()["preprocessors"].default()
     steps = [InlineKit, *(UpdateCells if step is SaveCells else step for step in stock)]

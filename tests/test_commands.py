@@ -14,6 +14,7 @@ import psutil
 import pytest
 from bs4 import BeautifulSoup
 from nbconvert import HTMLExporter
+from sqlalchemy import text
 
 from qcourse.grading.model import Result
 from tests.kernels import without_demos
@@ -38,6 +39,7 @@ def scores(instructor):
 
 def everything_in_the_gradebook(instructor):
     with instructor.gradebook() as book:
+        assert book.db.execute(text("SELECT * FROM alembic_version")).one()
         return sorted(
             (s.student_id, g.name, g.auto_score, g.manual_score, g.needs_manual_grade)
             for s in book.assignment_submissions("frozenlake")

@@ -13,7 +13,7 @@ from typing import Any
 
 from nbgrader import api
 from nbgrader.preprocessors import AssignLatePenalties
-from sqlalchemy import insert, select, update
+from sqlalchemy import insert, select, text, update
 from sqlalchemy.exc import DatabaseError
 
 from qcourse.course import Course
@@ -52,12 +52,23 @@ def _opened(course: Course) -> Iterator[Any]:
         raise CourseError(f"The gradebook cannot be used: {error.orig}. No mark changed.") from None
 
 
+def _stamp(session: Any) -> None:
+    """nbgrader notes a new gradebook's version last, and never does if it is killed before."""
+    session.execute(text("CREATE TABLE IF NOT EXISTS alembic_version (version_num VARCHAR(32))"))
+    if not session.execute(text("SELECT * FROM alembic_version")).first():
+        version = {"version": api.get_alembic_version()}
+        session.execute(text("INSERT INTO alembic_version VALUES (:version)"), version)
+    session.commit()
+
+
 def knows(course: Course, master: Master) -> bool:
     """Whether the gradebook has this assignment's cells and points."""
     with _opened(course) as gradebook:
         try:
             notebook = gradebook.find_notebook(master.name, master.name)
         except api.MissingEntry:
+            if not gradebook.assignments:
+                _stamp(gradebook.db)
             return False
         stored = {c.name: c.max_score for c in notebook.grade_cells + notebook.task_cells}
     return stored == {c.id: c.points for c in master.tests} | {
