@@ -36,6 +36,7 @@ def plug_in(config: Config) -> None:
     for converter in Autograde, GenerateFeedback:
         if "start" not in vars(converter):
             converter.start = _taking_over(converter.start)
+    config.GenerateAssignment.exporter_class = "qcourse.build.inline.ReleaseExporter"
 
 
 def _taking_over(stock: Callable[[Any], None]) -> Callable[[Any], None]:

@@ -111,7 +111,9 @@ def test_nbgraders_own_commands_take_the_same_path(instructor):
         "cy/frozenlake/frozenlake.ipynb": b"{",
     }
     instructor.receive(files, instructor.root / "submitted")
+    (instructor.root / "source/frozenlake/policy.png").write_bytes(PNG)
     instructor.run("nbgrader", "generate_assignment", "frozenlake", "--force")
+    assert not (instructor.root / "release/frozenlake/policy.png").exists()
     release = "release/frozenlake/frozenlake.ipynb"
     assert (instructor.root / release).read_bytes() == (ROOT / release).read_bytes()
     instructor.run("nbgrader", "autograde", "frozenlake", "--student", "bo")

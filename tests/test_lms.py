@@ -197,6 +197,18 @@ def test_a_download_is_recognised(course, instructor, tmp_path, layout, form):
     assert load(course, "frozenlake", path).new == 0
 
 
+@pytest.mark.parametrize(
+    ("files", "students"),
+    [
+        (["ada_2024_10_x.ipynb", "bo_2024_10_x.ipynb"], ["ada_2024_10_x", "bo_2024_10_x"]),
+        (["ada/one.ipynb", "ada/two.ipynb"], ["ada"]),
+    ],
+)
+def test_plain_folders_are_not_mistaken_for_something_else(course, instructor, files, students):
+    load(course, "frozenlake", instructor.receive(dict.fromkeys(files, NEW)))
+    assert course.students("submitted", "frozenlake") == students
+
+
 def test_an_older_download_does_not_replace_later_work(course, instructor, tmp_path):
     load(course, "frozenlake", instructor.receive({"a_11_905_f.ipynb": NEW}))
     older = instructor.receive(

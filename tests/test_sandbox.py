@@ -2,9 +2,11 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -76,6 +78,22 @@ def test_an_endless_loop_is_run_once_and_not_for_each_test(strict, monkeypatch):
 def test_slow_but_right_code_earns_its_marks(masters):
     body = "import time\nsum(range(10**6))\ntime.sleep(0.02)\nreturn max(epsilon * decay_rate, epsilon_min)"
     assert losses(masters["frozenlake"], solved(decay_epsilon=body)) == {}
+
+
+def test_a_child_that_gets_no_cpu_for_a_while_loses_nothing(strict, monkeypatch):
+    """Stopping it for twice the idle limit stands in for a busy machine."""
+    real = remote.Remote._start
+
+    def starved(self):
+        child = real(self)
+        if self.name == "decay_epsilon":
+            os.kill(child.pid, signal.SIGSTOP)
+            threading.Timer(2, os.kill, [child.pid, signal.SIGCONT]).start()
+        return child
+
+    result_of(strict, solved())
+    monkeypatch.setattr(remote.Remote, "_start", starved)
+    assert losses(strict, solved()) == {}
 
 
 def test_a_child_that_the_system_kills_is_the_graders_fault(masters, monkeypatch):

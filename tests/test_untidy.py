@@ -104,6 +104,12 @@ CELLS = {
         "@numba.njit\ndef top(row):\n    return row.max()",
         HELPED,
     ],
+    "a default that is defined further down": [
+        HELPED,
+        "def top(row, i=LAST):\n    return sorted(row)[i]",
+        "LAST = -1",
+    ],
+    "a note that looks like code": [cell("max = 8\ntarget = 6.2", "markdown"), RIGHT],
     "a built-in shadowed later": [HEAD + LINE.format("max(iter(Q[next_state]))"), "iter = 3"],
     "a helper shadowed later": ["def top(row):\n    return max(row)", HELPED, "top = 10 * 2"],
     "shell and magics": [
@@ -297,6 +303,7 @@ def in_the_prompt():
     "make",
     [
         in_place,
+        lambda: as_colab_saves(insert(in_place(), "title", cell("!pip install gymnasium"))),
         lambda: stripped(in_place()),
         over_the_label,
         in_the_prompt,
@@ -362,7 +369,7 @@ def edit(notebook, kind, where):
 KINDS = ["copy", "move", "delete", "junk", "markdown", "merge", "split", "strip"]
 
 
-@settings(max_examples=30)
+@settings(max_examples=50)
 @given(st.lists(st.tuples(st.sampled_from(KINDS), st.integers(0, 999)), min_size=15, max_size=60))
 def test_harmless_edits_never_change_the_marks(masters, edits):
     notebook = rewrite(solved(), "decay_epsilon", "return epsilon * decay_rate")

@@ -8,6 +8,7 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
+from nbconvert import NotebookExporter
 from nbgrader.preprocessors import NbGraderPreprocessor
 
 from qcourse import kit
@@ -93,3 +94,14 @@ class InlineKit(NbGraderPreprocessor):
         for cell in notebook.cells if "qcourse" in notebook.metadata else ():
             cell.metadata["id"] = cell.id
         return notebook, resources
+
+
+class ReleaseExporter(NotebookExporter):
+    """Running the source leaves the instructor's own policy.png beside it. That is not released."""
+
+    def from_notebook_node(self, nb: Any, resources: Any = None, **options: Any) -> Any:
+        converter: Any = self.parent
+        folder = Path(converter._format_dest(resources["nbgrader"]["assignment"], "."))
+        for name in nb.metadata.get("qcourse", {}).get("hand_in", []):
+            (folder / name).unlink(missing_ok=True)
+        return super().from_notebook_node(nb, resources, **options)

@@ -1,5 +1,6 @@
 """Match a student's cells with the master's, to find written answers and whatever they added."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -7,6 +8,8 @@ from qcourse.grading.document import Cell, Figure, read_cell
 from qcourse.grading.model import Master
 from qcourse.grading.statements import statements
 from qcourse.grading.submission import Submission
+
+COLAB_BADGE = re.compile(r'<a [^>]*+><img [^>]*alt="Open In Colab"/></a>')
 
 
 @dataclass
@@ -50,22 +53,26 @@ def lay_out(master: Master, submission: Submission) -> Layout:
             layout.answers[place].append(cell.source)
         elif cell.source.startswith("#@title") and "def _helpers(" in cell.source:
             pass  # the set-up cell, which the master has in its short form
-        elif cell.source.strip():
+        elif cell.source.strip() and not COLAB_BADGE.fullmatch(cell.source.strip()):
             place = openings.get(_opening(cell.source), place if known is None else known)
             own = _own_lines(cell, given_lines)
             if place in asks and own:
                 layout.answers[asks[place]].append(own)
-            elif (
-                cell.kind == "code"
-                and own
-                and any(s.binds or s.reads for s in statements(cell.source))
-            ):
+            elif own and _does_something(cell):
                 layout.extras[place].append(cell)
             elif own:
                 layout.extras[place].append(Cell("text", own))
                 layout.unplaced.append(own)
         layout.figures[place] += cell.figures
     return layout
+
+
+def _does_something(cell: Cell) -> bool:
+    """False for prose, also for prose typed into a code cell."""
+    if cell.kind != "code":
+        return False
+    is_magic = cell.source.lstrip().startswith(("!", "%"))
+    return is_magic or any(s.binds or s.reads for s in statements(cell.source))
 
 
 def _own_lines(cell: Cell, known: set[str]) -> str:

@@ -45,7 +45,7 @@ class Question:
     is_task: bool  # nbgrader's task cells have no answer of their own
 
 
-@dataclass
+@dataclass(repr=False)
 class Master:
     """An assignment, as the grader needs it."""
 

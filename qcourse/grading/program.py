@@ -33,15 +33,15 @@ def _rejoined(cells: list[Cell]) -> list[tuple[int, bool, str]]:
 
 
 class Program:
-    """A notebook's statements in Run All order, after those of the given code that it lacks."""
+    """A notebook's statements in Run All order, after those of the given code."""
 
     def __init__(self, cells: list[Cell], given: Iterable[str] = ()) -> None:
         own = [(i, runs, s) for i, runs, source in _rejoined(cells) for s in statements(source)]
         run = {n for _, runs, s in own if runs and s.kind not in UNUSABLE for n in s.binds}
+        run |= set(dir(builtins))  # a note such as "max = 8" is not code
         own = [(i, runs, s) for i, runs, s in own if runs or not s.binds <= run]
-        present = {s.code for _, _, s in own}
         self.given = [s for source in given for s in statements(source)]
-        self.order = [s for s in self.given if s.code not in present] + [s for _, _, s in own]
+        self.order = self.given + [s for _, _, s in own]
         self.cell_of = {s: index for index, _, s in own}
         self.defined = {n for _, _, s in own if s.kind != "import" for n in s.binds}
 

@@ -114,21 +114,28 @@ class Remote(Subject):
         box = sandbox(self.master, set(libraries_of(self.name)) or imported)
         self.child = child = box.fork()
         child.ask("seed", self.seed % 2**31)
-        failure = None
-        for statement in (s for s in self.statements if s not in self.dropped):
-            try:
-                kind, content = child.ask("run", self.name, statement.code)
-            except Died:
-                # The function may do without it, as it would after an interrupted cell.
-                if len(self.dropped) == MAX_DROPPED or statement is self.definition:
-                    raise
-                self.dropped.add(statement)
-                return self._start()
-            if self.name in statement.binds:
-                failure = None if kind == "done" else failure or _plain_error(content)
         for name, right in self.lent.items():
             child.lent[name] = right
             child.ask("lend", name)
-        if failure and child.ask("run", self.name, self.name)[0] != "done":
-            child.stop(Finding("cannot be defined", f"when it was defined, {raised(failure)}"))
+        failed: dict[Statement, Reading] = {}
+        # What failed gets a second turn, since its cell may stand above one that it needs.
+        for second_turn in False, True:
+            for statement in list(failed) if second_turn else self.statements:
+                if statement in self.dropped:
+                    continue
+                try:
+                    kind, content = child.ask("run", self.name, statement.code)
+                except Died:
+                    # The function may do without it, as it would after an interrupted cell.
+                    if len(self.dropped) == MAX_DROPPED or statement is self.definition:
+                        raise
+                    self.dropped.add(statement)
+                    return self._start()
+                if kind == "done":
+                    failed = {s: why for s, why in failed.items() if not s.binds & statement.binds}
+                else:
+                    failed[statement] = _plain_error(content)
+        if self.definition in failed and child.ask("run", self.name, self.name)[0] != "done":
+            why = raised(failed[self.definition])
+            child.stop(Finding("cannot be defined", f"when it was defined, {why}"))
         return child

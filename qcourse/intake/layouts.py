@@ -48,7 +48,11 @@ def _matching(
 
 
 def canvas(entries: list[Entry]) -> Iterator[Claim]:
-    for entry, found, parts in _matching(CANVAS, [e for e in entries if len(e.parts) == 1]):
+    files = list(_matching(CANVAS, [e for e in entries if len(e.parts) == 1]))
+    people = {(found["id"], found["name"]) for _, found, _ in files}
+    if len(people) > len(dict(people)):  # one number, two names: a date, as in ada_2024_10_x.ipynb
+        return
+    for entry, found, parts in files:
         yield Claim(
             entry,
             found["id"] or found["anon"],

@@ -59,11 +59,12 @@ def _recognise(
         if 2 * counts[system] >= len(work):
             return system, inner, found[system]
         inner = _unwrapped(inner)
-    # A lone folder is a student's, unless it holds several people's work.
+    # A lone folder is a student's, unless it is plainly a class's or was zipped with several in it.
     if inner := _unwrapped(entries):
-        people = {claim.student for claim in plain(inner, assignment)}
-        is_class = len(people) > 1 and not any(assignment in person.lower() for person in people)
-        if is_class or entries[0].parts[0] in ("submitted", path.stem):
+        people = {claim.student.lower() for claim in plain(inner, assignment)}
+        is_class = entries[0].parts[0] in ("submitted", path.stem)
+        is_class |= path.is_file() and len(people) > 1
+        if is_class and not any(assignment in person for person in people):
             entries = inner
     return PLAIN, entries, list(plain(entries, assignment))
 
@@ -106,9 +107,7 @@ def _hand_in(store: Store, claims: list[Claim], system: str, zone: tzinfo | None
     files = read_files(_entries(claims, system))
     order = max(claim.order for claim in claims)
     if first.time:
-        time = (first.time if first.time.tzinfo else first.time.replace(tzinfo=zone)).astimezone(
-            UTC
-        )
+        time = first.time.replace(tzinfo=first.time.tzinfo or zone).astimezone(UTC)
         files[TIMESTAMP], order = f"{time:%Y-%m-%d %H:%M:%S.%f} UTC".encode(), time.timestamp()
     if before.system == system and order < before.order and store.submitted.exists():
         raise ValueError("a later attempt is already here")
