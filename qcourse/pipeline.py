@@ -14,7 +14,7 @@ from qcourse.grading.workers import grade_all
 from qcourse.intake.load import PLAIN, load
 from qcourse.kit.checks import missing_library
 from qcourse.records import gradebook
-from qcourse.records.store import Store, digest
+from qcourse.records.store import Store, copy_stamps, digest
 from qcourse.reports.pages import UNPLACED, write_reports
 from qcourse.reports.standing import Standing
 
@@ -72,6 +72,9 @@ def autograde(
 
     due = students if force else out_of_date(course, master, students, retry=True)
     stale = [Store(course, master.name, student) for student in due]
+    for student in set(students) - set(due):  # the same work may have been handed in again
+        store = Store(course, master.name, student)
+        copy_stamps(store.submitted, store.autograded)
     if stale:
         graded = grade_all(master, jobs(), len(stale), scheduler)
         bar = tqdm(graded, "Grading", len(stale), leave=False, unit=" submissions", disable=None)

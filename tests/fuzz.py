@@ -99,9 +99,8 @@ def garbling(rng):
         if depth or not (isinstance(reply, list) and reply[0] == "done") or rng.random() < 0.7:
             return reply
         deep = msgpack.unpackb(b"\x91" * 500 + b"\x00")
-        odd = rng.choice(
-            [value(rng), value(rng), np.zeros((2, 2)), (1, 2), {1}, b"x", deep, {(1,): 2}]
-        )
+        sent = real(wire.pack(value(rng)))
+        odd = rng.choice([sent, sent, np.zeros((2, 2)), (1, 2), {1}, b"x", deep, {(1,): 2}])
         return real(flip(rng, payload)) if rng.random() < 0.2 else bend(rng, reply, odd)
 
     return mock.patch.object(wire, "unpack", unpack)

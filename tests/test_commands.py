@@ -188,6 +188,24 @@ def test_only_what_changed_is_graded_again_and_hand_marks_survive(instructor):
     assert "graded now" not in instructor.grade({})
 
 
+def test_the_same_work_handed_in_again_keeps_its_marks_and_gets_the_new_stamps(instructor):
+    home = instructor.root / "submitted/ada/qtable"
+    for day in 1, 2:
+        stamps = {
+            "timestamp.txt": f"2027-03-0{day} 12:00:00 UTC",
+            "submission_secret.txt": str(day),
+        }
+        instructor.receive(
+            {"a.ipynb": solved("qtable")} | {n: t.encode() for n, t in stamps.items()}, home
+        )
+        output = instructor.run("qcourse", "grade", "qtable")
+    assert "(0 graded now" in output
+    for step in "autograded", "feedback":
+        assert {
+            n: (instructor.root / step / "ada/qtable" / n).read_text() for n in stamps
+        } == stamps
+
+
 def test_a_lost_gradebook_is_filled_again(instructor, monkeypatch):
     monkeypatch.setenv("PYTHONOPTIMIZE", "1")  # which must not remove the tests' assertions
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")

@@ -46,6 +46,16 @@ def digest(files: Files) -> str:
     return total.hexdigest()
 
 
+def copy_stamps(origin: Path, folder: Path) -> None:
+    """By these two files nbgrader knows which attempt was graded, and whose feedback is whose."""
+    for name in TIMESTAMP, SECRET:
+        source, target = origin / name, folder / name
+        if not source.is_file() or source.is_symlink():
+            continue
+        if not target.exists() or target.read_bytes() != source.read_bytes():
+            write_whole(target, source.read_bytes())
+
+
 class Store:
     def __init__(self, course: Course, assignment: str, student: str) -> None:
         self.student = student
@@ -111,14 +121,5 @@ class Store:
         self.notebook.unlink(missing_ok=True)
         if notebook:
             write_whole(self.notebook, notebook)
-        self.copy_stamps(self.autograded)
+        copy_stamps(self.submitted, self.autograded)
         write_whole(self._result, result.to_json())
-
-    def copy_stamps(self, folder: Path) -> None:
-        """nbgrader's exchange finds a student's feedback by these two files."""
-        for name in TIMESTAMP, SECRET:
-            source, target = self.submitted / name, folder / name
-            if not source.is_file() or source.is_symlink():
-                continue
-            if not target.exists() or target.read_bytes() != source.read_bytes():
-                write_whole(target, source.read_bytes())

@@ -23,7 +23,7 @@ from qcourse.course import Course, write_whole
 from qcourse.grading.document import read_cell
 from qcourse.grading.model import Master
 from qcourse.kit.diagnosis import NOT_WRITTEN
-from qcourse.records.store import SECRET, TIMESTAMP, Store
+from qcourse.records.store import SECRET, TIMESTAMP, Store, copy_stamps
 from qcourse.reports.overview import commonest_mistakes, histogram, needing_a_person
 from qcourse.reports.standing import Standing, number
 
@@ -78,7 +78,7 @@ def write_reports(
 
 def _write_feedback(master: Master, standing: Standing, store: Store) -> None:
     folder = store.feedback.parent
-    store.copy_stamps(folder)
+    copy_stamps(store.autograded, folder)
     for name in TIMESTAMP, SECRET:  # release_feedback crashes without them
         if not (folder / name).exists():
             write_whole(folder / name, secrets.token_hex().encode() if name == SECRET else b"")
