@@ -1,6 +1,7 @@
 """The `qcourse` command. Each subcommand imports what it needs, so that --help is instant."""
 
 import shutil
+import stat
 import sys
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,8 @@ def init(folder: Path) -> None:
     if taken := [part for part in parts if (folder / part).exists()]:
         raise CourseError(f"{folder} already holds {', '.join(taken)}. Nothing was changed.")
     folder.mkdir(parents=True, exist_ok=True)
+    if folder.stat().st_mode & stat.S_ISVTX:  # such as /tmp, which must not become private
+        raise CourseError(f"{folder} is shared with other users. Name a folder inside it.")
     folder.chmod(0o700)
     for part in parts[:2]:
         ignore = shutil.ignore_patterns(".*", "*.png")

@@ -86,6 +86,9 @@ def test_the_example_class(instructor):
 def test_init_makes_a_private_course_and_overwrites_nothing(instructor):
     assert stat.S_IMODE(instructor.root.stat().st_mode) == 0o700
     assert "already holds source" in instructor.run("qcourse", "init", ".", fails=True)
+    instructor.inbox.mkdir()
+    instructor.inbox.chmod(0o1777)
+    assert "shared with" in instructor.run("qcourse", "init", instructor.inbox, fails=True)
 
 
 def test_bad_input_is_named(instructor, tmp_path):

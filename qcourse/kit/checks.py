@@ -69,6 +69,7 @@ class Checks:
     def self_check(self, name: str) -> Iterator[None]:
         """Runs the assertions in the `with` block, then more examples, and names any mistake."""
         namespace = sys._getframe(2).f_globals
+        self.exercises.setdefault(name, {"todo": ""})
         self.passed.pop(name, None)
         self.failed.pop(name, None)
         seen = None
