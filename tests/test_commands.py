@@ -229,7 +229,7 @@ def test_killed_interrupted_and_simultaneous_runs_end_like_an_undisturbed_one(in
     stages = [
         "submitted/s3",
         "autograded/*/*/result.json",
-        "autograded/s7/*/result.json",
+        "autograded/s3/*/result.json",
         "gradebook.db",
         "feedback/*",
     ]
