@@ -6,7 +6,7 @@ import os
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -81,13 +81,17 @@ class Allowance:
     def __init__(self) -> None:
         self.bytes, self.files = MAX_SUBMISSION_BYTES, MAX_SUBMISSION_FILES
 
-    def admits(self, size: int) -> bool:
+    def read(self, entries: Iterable[Entry]) -> dict[str, bytes | None]:
+        """Each file by name, or None for one that does not fit."""
+        return {e.name: e.read() if self._admits(e.size) else None for e in entries}
+
+    def _admits(self, size: int) -> bool:
         if size > min(MAX_FILE_BYTES, self.bytes) or not self.files:
             return False
         self.bytes, self.files = self.bytes - size, self.files - 1
         return True
 
 
-def notebooks_first(entries: list[Entry]) -> list[Entry]:
+def notebooks_first(entries: Iterable[Entry]) -> list[Entry]:
     """Notebooks first, so that a heap of other files cannot use up the allowance."""
     return sorted(entries, key=lambda entry: (".ipynb" not in entry.parts[-1], entry.size))

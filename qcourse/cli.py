@@ -88,7 +88,6 @@ def grade(assignment: str, path: Path | None, force: bool, scheduler: str | None
     from qcourse import pipeline
     from qcourse.build.master import load_master
     from qcourse.course import Course
-    from qcourse.grading.model import GRADER_ERROR
     from qcourse.reports.summary import summary
 
     course = Course.here()
@@ -101,8 +100,7 @@ def grade(assignment: str, path: Path | None, force: bool, scheduler: str | None
         graded = pipeline.autograde(course, master, students, force, scheduler)
         standings = pipeline.report(course, master)
     _say(summary(course, master, standings, graded))
-    if any(standing.status == GRADER_ERROR for standing in standings):
-        raise CourseError("The grader itself failed on some submissions. Run it again.")
+    pipeline.raise_on_faults(standings)
 
 
 @main.command()

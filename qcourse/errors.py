@@ -1,4 +1,9 @@
-"""The two kinds of failure that are never a student's mark."""
+"""Whose failure it is: the instructor's, the grader's own, or the student's."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # --help imports this module, and must not wait for NumPy
+    from qcourse.kit.diagnosis import Finding
 
 
 class CourseError(Exception):
@@ -7,3 +12,11 @@ class CourseError(Exception):
 
 class GraderFault(BaseException):
     """The grader itself failed. Not an Exception, so no test can take it for a wrong answer."""
+
+
+class Stopped(Exception):
+    """The student's function broke a limit, ended its process, or raised an error in it."""
+
+    def __init__(self, finding: "Finding") -> None:
+        super().__init__(finding.example)
+        self.finding = finding

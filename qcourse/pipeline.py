@@ -1,13 +1,14 @@
 """The steps of `qcourse grade` and `qcourse report`. Each can be repeated after an interruption."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tqdm import tqdm
 
 from qcourse.build.release import generate
 from qcourse.course import Course, write_whole
+from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, GRADER_ERROR, Files, Master, Result
 from qcourse.grading.remote import libraries_of
 from qcourse.grading.workers import grade_all
@@ -100,6 +101,11 @@ def report(course: Course, master: Master) -> list[Standing]:
     standings = [Standing(master, record) for record in records]
     write_reports(course, master, standings, stores)
     return standings
+
+
+def raise_on_faults(standings: Iterable[Standing]) -> None:
+    if any(standing.status == GRADER_ERROR for standing in standings):
+        raise CourseError("The grader itself failed on some submissions. Run it again.")
 
 
 def _record(store: Store) -> gradebook.Record:

@@ -16,7 +16,6 @@ from qcourse.build.inline import InlineKit
 from qcourse.build.master import is_ours, load_master
 from qcourse.course import Course
 from qcourse.errors import CourseError
-from qcourse.grading.model import GRADER_ERROR
 from qcourse.records.cells import UpdateCells
 from qcourse.reports.summary import summary
 
@@ -75,5 +74,4 @@ def _run(converter: Any, course: Course, name: str) -> None:
     standings = pipeline.report(course, master)
     for line in summary(course, master, standings, graded):
         converter.log.info("%s", line)
-    if any(s.status == GRADER_ERROR and s.record.student in students for s in standings):
-        raise CourseError("The grader itself failed on some submissions. Run it again.")
+    pipeline.raise_on_faults(s for s in standings if s.record.student in students)

@@ -229,7 +229,7 @@ PLOT_DELTAS = Exercise(
 )
 
 
-def _curves(runs: Any) -> np.ndarray:
+def curves_of(runs: Any) -> np.ndarray:
     return np.array([run.success for run in runs])
 
 
@@ -245,7 +245,7 @@ FINAL_SUCCESS = Exercise(
     "final_success",
     probes.result,
     helper=True,
-    right=lambda runs: _curves(runs)[:, -1].mean(),
+    right=lambda runs: curves_of(runs)[:, -1].mean(),
     examples=rows("runs", (runs_of([0, 0.8, 0.6], [0, 0.2, 0.1], [0, 0.4, 0.2]),), (RUNS,)),
     mistakes={
         "one seed only": (ONE_SEED, lambda runs: runs[0].success[-1]),
@@ -255,15 +255,15 @@ FINAL_SUCCESS = Exercise(
         ),
         "mean of the whole curve": (
             "You averaged all checkpoints, the untrained ones too. Use each run's last one.",
-            lambda runs: _curves(runs).mean(),
+            lambda runs: curves_of(runs).mean(),
         ),
         "best checkpoint": (
             "You took each run's best checkpoint. The final policy is the one at its last.",
-            lambda runs: _curves(runs).max(axis=1).mean(),
+            lambda runs: curves_of(runs).max(axis=1).mean(),
         ),
         "sum for mean": (
             "Divide by the number of runs.",
-            lambda runs: _curves(runs)[:, -1].sum(),
+            lambda runs: curves_of(runs)[:, -1].sum(),
         ),
     },
     advice="Take the last entry of each run's success, and average those.",
@@ -271,7 +271,7 @@ FINAL_SUCCESS = Exercise(
 
 
 def _reached(runs: Any, level: float) -> int | None:
-    return _first(_curves(runs).mean(axis=0) >= level)
+    return _first(curves_of(runs).mean(axis=0) >= level)
 
 
 EPISODES_TO_REACH = Exercise(
@@ -303,7 +303,7 @@ EPISODES_TO_REACH = Exercise(
 
 
 def _gaps(runs: Any) -> np.ndarray:
-    curve = _curves(runs).mean(axis=0)
+    curve = curves_of(runs).mean(axis=0)
     return curve - curve[-1]
 
 

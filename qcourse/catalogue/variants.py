@@ -8,7 +8,7 @@ import numpy as np
 
 from qcourse.catalogue.exercise import Exercise, rows
 from qcourse.catalogue.exploration import repeats
-from qcourse.catalogue.measures import ONE_SEED, runs_of
+from qcourse.catalogue.measures import ONE_SEED, curves_of, runs_of
 from qcourse.catalogue.tables import best_actions
 from qcourse.catalogue.updates import ARITHMETIC, NEVER_STORED, TERM_BY_TERM, Rule, Step, q_learning
 from qcourse.kit import probes
@@ -167,27 +167,23 @@ ACTION_REGRET = Exercise(
 )
 
 
-def _stack(runs: Any) -> np.ndarray:
-    return np.array([run.success for run in runs])
-
-
 WOBBLE = Exercise(
     "wobble",
     probes.result,
-    right=lambda runs, last: np.ptp(_stack(runs)[:, -last:], axis=1).mean(),
+    right=lambda runs, last: np.ptp(curves_of(runs)[:, -last:], axis=1).mean(),
     examples=rows("runs last", (runs_of([0, 0.5, 0.7, 1.0], [0, 0.7, 0.3, 0.4]), 3)),
     mistakes={
         "averages first": (
             "In the mean curve, the runs' ups and downs cancel. Measure each run, then average.",
-            lambda runs, last: np.ptp(_stack(runs).mean(axis=0)[-last:]),
+            lambda runs, last: np.ptp(curves_of(runs).mean(axis=0)[-last:]),
         ),
         "whole curve": (
             "The climb from 0 is learning, not wobble. Use the last checkpoints only.",
-            lambda runs, last: np.ptp(_stack(runs), axis=1).mean(),
+            lambda runs, last: np.ptp(curves_of(runs), axis=1).mean(),
         ),
         "first checkpoints": (
             "Those are the first checkpoints. A negative index counts from the end.",
-            lambda runs, last: np.ptp(_stack(runs)[:, :last], axis=1).mean(),
+            lambda runs, last: np.ptp(curves_of(runs)[:, :last], axis=1).mean(),
         ),
         "one seed only": (ONE_SEED, lambda runs, last: np.ptp(runs[0].success[-last:])),
     },

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from types import CodeType
 from typing import Any
 
-from qcourse.errors import GraderFault
+from qcourse.errors import GraderFault, Stopped
 from qcourse.grading.model import Master, Test, Verdict
 from qcourse.grading.program import Program
 from qcourse.grading.remote import Remote, libraries_of
@@ -18,7 +18,6 @@ from qcourse.grading.submission import given_code
 from qcourse.kit.checks import missing_library
 from qcourse.kit.diagnosis import Finding, raised
 from qcourse.kit.probes import error_reading
-from qcourse.marking.marks import Stopped
 
 
 @functools.lru_cache(maxsize=256)

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from qcourse.catalogue import CATALOGUE
-from qcourse.errors import GraderFault
+from qcourse.errors import GraderFault, Stopped
 from qcourse.grading.model import Master
 from qcourse.grading.program import Program
 from qcourse.grading.statements import Statement
 from qcourse.kit.diagnosis import NOT_WRITTEN, Finding, raised
 from qcourse.kit.probes import Case, Function, Reading
-from qcourse.marking.marks import Marks, Stopped, Subject, stand_in
+from qcourse.marking.marks import Marks, Subject, stand_in
 from qcourse.sandbox.child import copy_back
-from qcourse.sandbox.host import GARBLED, Child, Died, Sandbox
+from qcourse.sandbox.host import GARBLED, Child, Sandbox
 
 # Each of these gets a warm process of its own, so that most children are forks of a small one.
 HEAVY = {"matplotlib": "matplotlib", "seaborn": "matplotlib", "pandas": "matplotlib"}
@@ -98,7 +98,7 @@ class Remote(Subject):
         if not self.stopped:
             try:
                 kind, content = (self.child or self._start()).ask(method, self.name, *arguments)
-            except Died as death:
+            except Stopped as death:
                 self.stopped = death.finding
             except Exception as error:  # a test would take it for the student's
                 raise GraderFault(repr(error)) from error
@@ -125,7 +125,7 @@ class Remote(Subject):
                     continue
                 try:
                     kind, content = child.ask("run", self.name, statement.code)
-                except Died:
+                except Stopped:
                     # The function may do without it, as it would after an interrupted cell.
                     if len(self.dropped) == MAX_DROPPED or statement is self.definition:
                         raise

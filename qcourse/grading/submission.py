@@ -42,13 +42,8 @@ def _unzipped(
         else:
             try:
                 with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                    entries = archives.notebooks_first(list(archives.in_zip(archive)))
-                    inner: Files = {
-                        f"{name}/{entry.name}": entry.read()
-                        if allowance.admits(entry.size)
-                        else None
-                        for entry in entries[: archives.MAX_SUBMISSION_FILES + 1]
-                    }
+                    entries = archives.notebooks_first(archives.in_zip(archive))
+                    inner = allowance.read(entries[: archives.MAX_SUBMISSION_FILES + 1])
             except archives.DAMAGED as error:
                 yield name, Unreadable("damaged-zip", f"{name} cannot be unzipped: {error}.")
             else:

@@ -10,18 +10,11 @@ from typing import Any
 import numpy as np
 
 from qcourse.catalogue import CATALOGUE
+from qcourse.errors import Stopped
 from qcourse.kit.checks import NO_MEMORY, TOO_SLOW, OutOfPatience, names_in, patience
 from qcourse.kit.diagnosis import NOT_WRITTEN, Finding, diagnose, fault, raised
 from qcourse.kit.probes import Case, Function, Reading, error_reading, observe, silence
 from qcourse.marking.cases import Batch
-
-
-class Stopped(Exception):
-    """The student's function can run no more, or raised an error in another process."""
-
-    def __init__(self, finding: Finding) -> None:
-        super().__init__(finding.example)
-        self.finding = finding
 
 
 class Subject:

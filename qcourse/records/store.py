@@ -32,11 +32,7 @@ class Receipt:
 
 
 def read_files(entries: Iterable[archives.Entry]) -> Files:
-    allowance = archives.Allowance()
-    return {
-        entry.name: entry.read() if allowance.admits(entry.size) else None
-        for entry in archives.notebooks_first([e for e in entries if not e.unsafe])
-    }
+    return archives.Allowance().read(archives.notebooks_first(e for e in entries if not e.unsafe))
 
 
 def digest(files: Files) -> str:

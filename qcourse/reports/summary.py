@@ -16,9 +16,8 @@ def summary(
 ) -> list[str]:
     scored = [s for s in standings if s.score is not None]
     head = f"{master.name}: {len(scored)} of {len(standings)} submissions have a score"
-    lines = [head + ("." if fresh is None else f" ({fresh} graded now, the rest unchanged).")]
-    if fresh == len(standings):
-        lines = [f"{head}."]
+    partly = fresh not in (None, len(standings))
+    lines = [f"{head} ({fresh} graded now, the rest unchanged)." if partly else f"{head}."]
     if scored:
         scores = [s.score or 0 for s in scored]
         lines.append(

@@ -16,7 +16,8 @@ from typing import Any, NoReturn
 import platformdirs
 import psutil
 
-from qcourse.errors import CourseError, GraderFault
+from qcourse.errors import CourseError, GraderFault, Stopped
+from qcourse.kit.checks import NO_MEMORY, TOO_SLOW
 from qcourse.kit.diagnosis import Finding
 from qcourse.sandbox import wire
 from qcourse.sandbox.child import OUT_OF_MEMORY
@@ -38,14 +39,6 @@ GARBLED = Finding(
     "its result was far too large, or it interfered with the grader",
     "Return what the contract asks for, and nothing else.",
 )
-
-
-class Died(Exception):
-    """A child has ended, through the student's code."""
-
-    def __init__(self, finding: Finding) -> None:
-        super().__init__(finding.example)
-        self.finding = finding
 
 
 def _shut(control: socket.socket, process: subprocess.Popen[bytes]) -> None:
@@ -114,7 +107,7 @@ class Sandbox:
 
 
 class Child:
-    """One confined process. `ask` raises Died if the student's code breaks a limit or ends it."""
+    """One confined process. `ask` raises Stopped if the student's code breaks a limit or ends it."""
 
     def __init__(self, sandbox: Sandbox, pid: int, channel: socket.socket) -> None:
         self.sandbox, self.pid, self.channel, self.policy = sandbox, pid, channel, sandbox.policy
@@ -124,7 +117,7 @@ class Child:
         channel.settimeout(TICK)
         try:
             self._receive()
-        except Died as death:  # no student's code has run yet
+        except Stopped as death:  # no student's code has run yet
             raise GraderFault(f"a child could not start: {death}") from None
 
     def ask(self, *request: Any) -> tuple[str, Any]:
@@ -146,7 +139,7 @@ class Child:
 
     def stop(self, finding: Finding) -> NoReturn:
         self.close()
-        raise Died(finding)
+        raise Stopped(finding)
 
     def _send(self, message: Any) -> None:
         rest = memoryview(wire.framed(pickle.dumps(message)))
@@ -198,24 +191,24 @@ class Child:
     def _ended(self) -> NoReturn:
         code, seconds = self.sandbox.reap(self.pid, 2)
         self.channel.close()
-        policy, loop = self.policy, "Look for a loop that never ends."
+        policy = self.policy
         if code is None:
-            raise Died(GARBLED)
+            raise Stopped(GARBLED)
         if code == -signal.SIGXFSZ:
-            raise Died(DISK)
+            raise Stopped(DISK)
         if code == -signal.SIGPROF:
             what = f"one call used over {policy.call_seconds:g} s of CPU time"
-            raise Died(Finding("does not finish", what, loop))
+            raise Stopped(TOO_SLOW._replace(example=what))
         if seconds >= policy.total_seconds * 0.9:
             what = f"its calls used over {policy.total_seconds} s of CPU time"
-            raise Died(Finding("does not finish", what, loop))
+            raise Stopped(TOO_SLOW._replace(example=what))
         if code == OUT_OF_MEMORY:
             what = f"it used over {policy.memory_mb} MB of memory"
-            raise Died(Finding("runs out of memory", what, "Look for a list that only grows."))
+            raise Stopped(NO_MEMORY._replace(example=what))
         if code == -signal.SIGKILL:  # a confined child cannot send this, not even to itself
             raise GraderFault("the system killed a child, perhaps for lack of memory")
         how = f"crashed Python ({signal.strsignal(-code)})" if code < 0 else "ended Python"
-        raise Died(Finding("ends the interpreter", f"it {how}", "A function must return."))
+        raise Stopped(Finding("ends the interpreter", f"it {how}", "A function must return."))
 
 
 def _too_full(scratch: str, most_bytes: int) -> bool:
