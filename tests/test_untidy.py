@@ -2,6 +2,8 @@
 
 import copy
 import json
+import sys
+import types
 import zipfile
 
 import pytest
@@ -166,6 +168,13 @@ def test_marks_lost_to_a_library_that_the_grader_lacks_are_flagged(masters):
     assert "imports colab_only, which the grader lacks" in result.notes[0]
 
 
+def test_an_odd_import_in_a_wrong_answer_is_graded_like_any_other(masters, monkeypatch):
+    """Looking up a loaded module that has no spec raises, and compiled libraries leave such."""
+    monkeypatch.setitem(sys.modules, "made_in_memory", types.ModuleType("made_in_memory"))
+    work = solved(decay_epsilon="import made_in_memory\nreturn 0")
+    assert set(losses(masters["frozenlake"], work)) == {"decay_epsilon"}
+
+
 def old_schema():
     notebook = solved()
     notebook["metadata"]["kernelspec"] = {"name": "conda-env-rl", "display_name": "?"}
@@ -274,8 +283,9 @@ def test_of_several_notebooks_the_fullest_is_taken_and_named(masters):
     assert result_of(masters["frozenlake"], solved()).missing == ["policy.png"]
 
 
-def test_a_fault_of_the_grader_is_not_a_zero(masters, monkeypatch):
-    monkeypatch.setattr(grading, "lay_out", lambda *_: 1 / 0)
+@pytest.mark.parametrize("step", ["lay_out", "_lacking"])
+def test_a_fault_of_the_grader_is_not_a_zero(masters, monkeypatch, step):
+    monkeypatch.setattr(grading, step, lambda *_: 1 / 0)
     result = result_of(masters["frozenlake"], solved())
     assert (result.status, result.verdicts) == ("grader-error", {})
 

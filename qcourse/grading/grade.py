@@ -1,5 +1,6 @@
 """From a submission's bytes to its result."""
 
+import sys
 from pathlib import PurePosixPath
 
 from qcourse.errors import CourseError, GraderFault
@@ -26,11 +27,7 @@ def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
             "A worker has another version of qcourse. Install this one on all of them."
         )
     try:
-        submission = choose(master, files)
-        prove_tests(master)
-        verdicts = judge(master, submission.program)
-        layout = lay_out(master, submission)
-        notebook = rebuild(master, layout, verdicts, submission.pictures)
+        return _graded(master, files)
     except Unreadable as problem:
         return Result(problem.status, [str(problem)]), None
     except CourseError:
@@ -40,6 +37,12 @@ def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
         forget_sandboxes()
         return fault(error), None
 
+
+def _graded(master: Master, files: Files) -> tuple[Result, bytes]:
+    submission = choose(master, files)
+    prove_tests(master)
+    verdicts = judge(master, submission.program)
+    layout = lay_out(master, submission)
     handed_in = [PurePosixPath(name).name.lower() for name in submission.pictures]
     result = Result(GRADED, submission.notes, verdicts, unplaced=layout.unplaced, seed=master.seed)
     result.code = {name: _code(master, submission.program, name) for name in master.functions}
@@ -51,7 +54,7 @@ def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
     for wanted in master.settings.get("hand_in", []):
         if not any(PurePosixPath(wanted).stem in name for name in handed_in):
             result.missing.append(wanted)
-    return result, notebook
+    return result, rebuild(master, layout, verdicts, submission.pictures)
 
 
 def fault(error: BaseException) -> Result:
@@ -64,14 +67,14 @@ def _lacking(master: Master, program: Program, verdicts: dict[str, Verdict]) -> 
     imports = {
         name
         for statement in program.needed_by(lost, master.exercises)
-        for name in statement.imports - {"", "google", "__main__"}
+        for name in statement.imports - {"", "google"}
         if statement in program.cell_of
     }
     own = imports.difference(*map(libraries_of, master.functions))
     return [
         f"A failing answer imports {name}, which the grader lacks: install it and use --force."
         for name in sorted(own)[:20]
-        if missing_library([name])
+        if name not in sys.modules and missing_library([name])
     ]
 
 
