@@ -107,7 +107,7 @@ class Sandbox:
 
 
 class Child:
-    """One confined process. `ask` raises Stopped if the student's code breaks a limit or ends it."""
+    """One confined process. `ask` raises Stopped if the code breaks a limit or ends it."""
 
     def __init__(self, sandbox: Sandbox, pid: int, channel: socket.socket) -> None:
         self.sandbox, self.pid, self.channel, self.policy = sandbox, pid, channel, sandbox.policy
