@@ -10,6 +10,7 @@ c.CourseDirectory.course_id = "qcourse"
 # Limits on each graded function of each student. These are the defaults.
 # c.QCourse.call_seconds = 5      # CPU time of one call
 # c.QCourse.total_seconds = 30    # CPU time of all its calls together
+# c.QCourse.cell_seconds = 10     # CPU time of a statement elsewhere that it needs
 # c.QCourse.idle_seconds = 10     # time spent asleep or waiting
 # c.QCourse.memory_mb = 2048
 # c.QCourse.scratch_mb = 64       # files that it writes

@@ -22,6 +22,7 @@ class QCourse(Configurable):
     plugged_in = Bool(False, help="Set by `plug_in`.").tag(config=True)
     call_seconds = Float(5, min=0.1, help="CPU time of one call.").tag(config=True)
     total_seconds = Int(30, min=1, help="CPU time of all calls of a function.").tag(config=True)
+    cell_seconds = Float(10, min=0.1, help="CPU time of a needed statement.").tag(config=True)
     idle_seconds = Float(10, min=0.1, help="Time that a function may sleep.").tag(config=True)
     memory_mb = Int(2048, min=64, help="Memory beyond the libraries'.").tag(config=True)
     scratch_mb = Int(64, min=1, help="Size of the files that it writes.").tag(config=True)
@@ -59,6 +60,7 @@ class Course:
         return Policy(
             limits.call_seconds,
             limits.total_seconds,
+            limits.cell_seconds,
             limits.idle_seconds,
             limits.memory_mb,
             limits.scratch_mb,

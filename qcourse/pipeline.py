@@ -10,7 +10,7 @@ from qcourse.build.release import generate
 from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, GRADER_ERROR, Files, Master, Result
-from qcourse.grading.remote import libraries_of
+from qcourse.grading.tries import libraries_of
 from qcourse.grading.workers import grade_all
 from qcourse.intake.load import PLAIN, load
 from qcourse.kit.checks import missing_library

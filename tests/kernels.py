@@ -11,12 +11,14 @@ from nbclient import NotebookClient
 from tests.notebooks import by_id, load, saved
 
 
-def run_all(notebook, folder, python=sys.executable):
+def run_all(notebook, folder, python=sys.executable, allow_errors=False):
     """The notebook with its outputs. An error in any cell raises."""
     node = nbformat.reads(saved(notebook).decode(), 4)
     manager = AsyncKernelManager(kernel_name="python3", transport="ipc", ip=f"{folder}/kernel")
     manager.kernel_spec.argv[0] = str(python)
-    client = NotebookClient(node, km=manager, record_timing=False, timeout=300)
+    client = NotebookClient(
+        node, km=manager, record_timing=False, timeout=300, allow_errors=allow_errors
+    )
     client.execute(cwd=str(folder), cleanup_kc=True)
     return json.loads(json.dumps(node))
 

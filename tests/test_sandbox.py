@@ -7,12 +7,13 @@ import socket
 import subprocess
 import sys
 import threading
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
 from qcourse.errors import CourseError
-from qcourse.grading import remote
+from qcourse.grading.kernel import Kernel
 from qcourse.sandbox import confine, host, warm
 from tests.conftest import losses, result_of
 from tests.notebooks import blank, by_id, cell, insert, solved
@@ -75,6 +76,35 @@ def test_an_endless_loop_is_run_once_and_not_for_each_test(strict, monkeypatch):
     assert len(deaths) == 1
 
 
+@pytest.mark.parametrize("rows", [300, 2000, 14_000])
+def test_a_lent_right_answer_runs_within_the_limits_and_outside_the_judge(strict, rows):
+    endless = f"while True:\n    q_change(np.ones(({rows}, 1)), np.ones((1, {rows})))"
+    result_of(strict, solved())
+    tracemalloc.start()
+    found = losses(strict, solved(q_change="return 0", track_changes=endless))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert set(found) == {"q_change", "track_changes"}
+    assert found["track_changes"].mistake in ("does not finish", "runs out of memory")
+    assert peak < 20 << 20
+
+
+def test_a_lent_answer_cannot_stand_in_for_the_function_that_it_is_built_on(masters):
+    work = solved(q_change="return track_changes([Q_old, Q_new])[0]", track_changes="pass")
+    assert set(losses(masters["frozenlake"], work)) == {"q_change", "track_changes"}
+    each_on_the_other = solved(
+        "qtable",
+        value_of_state="return Q[state][greedy_policy(Q)[state]]",
+        greedy_policy="return [list(row).index(value_of_state(Q, s)) for s, row in enumerate(Q)]",
+    )
+    assert losses(masters["qtable"], each_on_the_other)
+
+
+def test_one_function_cannot_spoil_another(masters):
+    spoiler = "np.abs = np.mean = np.flatnonzero = None\nglobals().clear()"
+    assert set(losses(masters["frozenlake"], solved(update_q_value=spoiler))) == {"update_q_value"}
+
+
 def test_slow_but_right_code_earns_its_marks(masters):
     body = "import time\nsum(range(10**6))\ntime.sleep(0.02)\nreturn max(epsilon * decay_rate, epsilon_min)"
     assert losses(masters["frozenlake"], solved(decay_epsilon=body)) == {}
@@ -82,29 +112,26 @@ def test_slow_but_right_code_earns_its_marks(masters):
 
 def test_a_child_that_gets_no_cpu_for_a_while_loses_nothing(strict, monkeypatch):
     """Stopping it for twice the idle limit stands in for a busy machine."""
-    real = remote.Remote._start
+    real, stops = Kernel.describe, []
 
-    def starved(self):
-        child = real(self)
-        if self.name == "decay_epsilon":
-            os.kill(child.pid, signal.SIGSTOP)
-            threading.Timer(2, os.kill, [child.pid, signal.SIGCONT]).start()
-        return child
+    def starved(self, name):
+        if name == "decay_epsilon":
+            stops.append(os.kill(self.child.pid, signal.SIGSTOP))
+            threading.Timer(2, os.kill, [self.child.pid, signal.SIGCONT]).start()
+        return real(self, name)
 
     result_of(strict, solved())
-    monkeypatch.setattr(remote.Remote, "_start", starved)
+    monkeypatch.setattr(Kernel, "describe", starved)
     assert losses(strict, solved()) == {}
+    assert len(stops) == 1
 
 
 def test_a_child_that_the_system_kills_is_the_graders_fault(masters, monkeypatch):
-    real = remote.Remote._start
-
     def killed(self):
-        os.kill((child := real(self)).pid, 9)
-        return child
+        os.kill(self.child.pid, 9)
 
     result_of(masters["frozenlake"], solved())
-    monkeypatch.setattr(remote.Remote, "_start", killed)
+    monkeypatch.setattr(Kernel, "begin_test", killed)
     assert result_of(masters["frozenlake"], solved()).status == "grader-error"
 
 
@@ -214,7 +241,20 @@ def test_the_start_up_check_notices_a_missing_confinement(tmp_path, masters, mon
     assert len(confine.gaps(tmp_path)) == 4
     monkeypatch.setattr(confine, "prepare", lambda *_: lambda: None)
     with pytest.raises(OSError, match="not held"):
-        warm._confinement(tmp_path, masters["frozenlake"].policy)
+        warm._confinement(tmp_path / "scratch", masters["frozenlake"].policy)
+
+
+def test_the_start_up_check_notices_rules_that_grant_nothing(tmp_path, masters, monkeypatch):
+    """As on /mnt/c under WSL 2, or on a bind mount of Docker Desktop."""
+    real, libraries = confine._around, Path(confine.np.__file__).resolve().parents[1]
+
+    def without_the_libraries(path, secrets):
+        return real(path, secrets | {libraries})
+
+    monkeypatch.setattr(confine, "_around", without_the_libraries)
+    (tmp_path / "scratch").mkdir()
+    with pytest.raises(OSError, match=r"do not let it read \S+site-packages.*/mnt/c"):
+        warm._confinement(tmp_path / "scratch", masters["frozenlake"].policy)
 
 
 WITHOUT_LANDLOCK = """
@@ -234,7 +274,7 @@ def test_on_a_kernel_without_landlock_nothing_is_graded_until_the_setting_says_s
         WITHOUT_LANDLOCK,
         "grade",
         "qtable",
-        instructor.receive({"ada.ipynb": solved("qtable")}),
+        instructor.receive({f"{who}.ipynb": solved("qtable") for who in ("ada", "bo", "cy", "di")}),
     )
     assert "`c.QCourse.confine = False`" in instructor.run(*command, fails=True)
     assert not (instructor.root / "autograded").exists()
@@ -244,7 +284,7 @@ def test_on_a_kernel_without_landlock_nothing_is_graded_until_the_setting_says_s
 
 
 def test_a_grader_out_of_file_handles_does_not_blame_the_student(masters, monkeypatch):
-    def exhausted(_):
+    def exhausted(*_):
         raise OSError("Too many open files")
 
     result_of(masters["frozenlake"], solved())
@@ -256,4 +296,4 @@ def test_without_linux_it_refuses_and_names_the_setting(masters, monkeypatch):
     master = masters["frozenlake"]
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(CourseError, match=r"Linux 5.13[\s\S]*c.QCourse.confine = False"):
-        host.Sandbox(master.policy, ())
+        host.Sandbox(master.policy, master.handout)

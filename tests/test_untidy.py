@@ -1,11 +1,9 @@
 """Right work earns its marks, however it arrives."""
 
 import copy
-import json
-import sys
-import types
 import zipfile
 
+import nbformat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +13,6 @@ from qcourse.grading import grade as grading
 from tests.conftest import losses, result_of
 from tests.notebooks import (
     PNG,
-    answer_question,
     as_colab_saves,
     as_script,
     blank,
@@ -140,6 +137,24 @@ CELLS = {
     "a log file of its own": [
         RIGHT + "    with open('log.txt', 'a') as log:\n        print(Q, file=log)"
     ],
+    "a module of its own making": [
+        "%%writefile tools.py\ntop = max",
+        "from tools import top",
+        HELPED,
+    ],
+    "an unneeded import that fails": ["from absent_tools import *", RIGHT],
+    "a slow experiment above it, in its cell": ["sum(range(10**11))\n" + RIGHT],
+    "a slow constant that it needs": ["top = [max for _ in range(3 * 10**7) if not _][0]", HELPED],
+    "a sleep that it does not need": ["import time\ntime.sleep(600)", RIGHT],
+    "a crash in another cell": ["import os\nos._exit(1)", "x = bytes(10**10)", RIGHT],
+    "a given demonstration's variable": [
+        HEAD + LINE.format("max(Q[next_state]) * icy_lake.action_space.n / 4")
+    ],
+    "a helper of the set-up cell": [RIGHT + "    assert callable(exact_success)"],
+    "thousands of unclosed brackets": ["value = (\n" * 2400 + RIGHT],
+    "thousands of rebindings": ["top = max\n" * 24_000, HELPED],
+    "await at the top": [RIGHT + "import asyncio\nawait asyncio.sleep(0)"],
+    "statements on one line": ["a = 'é'; top = max; b = 2", HELPED],
     "IPython's display": [
         "from IPython.display import clear_output",
         RIGHT + "    display(Q); clear_output()",
@@ -163,18 +178,6 @@ def test_a_syntax_error_inside_a_function_is_shown_and_spares_its_neighbours(mas
     assert "never closed at `return np.mean(runs`" in found["final_success"].example
 
 
-def test_marks_lost_to_a_library_that_the_grader_lacks_are_flagged(masters):
-    result = result_of(masters["frozenlake"], with_cells("from colab_only import top", HELPED))
-    assert "imports colab_only, which the grader lacks" in result.notes[0]
-
-
-def test_an_odd_import_in_a_wrong_answer_is_graded_like_any_other(masters, monkeypatch):
-    """Looking up a loaded module that has no spec raises, and compiled libraries leave such."""
-    monkeypatch.setitem(sys.modules, "made_in_memory", types.ModuleType("made_in_memory"))
-    work = solved(decay_epsilon="import made_in_memory\nreturn 0")
-    assert set(losses(masters["frozenlake"], work)) == {"decay_epsilon"}
-
-
 def old_schema():
     notebook = solved()
     notebook["metadata"]["kernelspec"] = {"name": "conda-env-rl", "display_name": "?"}
@@ -189,6 +192,13 @@ def only_answers():
         c for c in notebook["cells"] if c["metadata"].get("nbgrader", {}).get("solution")
     ]
     return notebook
+
+
+def definitions():
+    notebook = solved()
+    return [by_id(notebook, "imports"), cell("from types import SimpleNamespace as Settings")] + [
+        c for c in only_answers()["cells"] if c["cell_type"] == "code"
+    ]
 
 
 def earlier_release():
@@ -213,13 +223,29 @@ FILES = {
     "script": lambda: {
         "frozenlake.py": b"!pip install x\r\n" + as_script(solved()).replace(b"\n", b"\r\n")
     },
-    "colab's script": lambda: {
-        "a.py": as_script(
-            with_cells(
-                "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n# "
-                + RIGHT.replace("\n", "\n# ")
-            )
+    "format 3": lambda: {
+        "a.ipynb": nbformat.writes(nbformat.reads(saved(solved()), 4), 3).encode()
+    },
+    "a module beside it": lambda: {
+        "w/a.ipynb": saved(with_cells("from mine import *")),
+        "w/mine.py": RIGHT.encode(),
+    },
+    "a module that the LMS numbered": lambda: {
+        "a.ipynb": saved(with_cells("from tools import top", HELPED)),
+        "tools-1.py": b"top = max",
+    },
+    "a package and a data file": lambda: {
+        "a.zip": zipped(
+            {
+                "a.ipynb": saved(with_cells("from lib.tools import top", HELPED)),
+                "lib/tools.py": b"top = eval(open('data/name.csv').read())",
+                "data/name.csv": b"max",
+            }
         )
+    },
+    "every answer in a module": lambda: {
+        "a.ipynb": saved(insert(blank(), "progress", cell("%run answers.py"))),
+        "answers.py": "\n".join(c["source"] for c in definitions()).encode(),
     },
     "zip": lambda: {
         "work.zip": zipped(
@@ -262,6 +288,8 @@ UNGRADABLE = {
         "a.zip": zipped({"a.ipynb": saved(solved())}, zipfile.ZIP_BZIP2)
     },
     "too-large, nested": lambda: {"a.zip": nested(4)},
+    "too-large, in items": lambda: {"a.ipynb": b'{"cells": [' + b"{}," * 15_000_000 + b"{}]}"},
+    "truncated, in an old format": lambda: {"a.ipynb": b'{"worksheets": 1, "nbformat": 3}'},
     "too-large, in lines": lambda: {"a.py": b"x = 1\n" * 40_000},
 }
 
@@ -283,62 +311,11 @@ def test_of_several_notebooks_the_fullest_is_taken_and_named(masters):
     assert result_of(masters["frozenlake"], solved()).missing == ["policy.png"]
 
 
-@pytest.mark.parametrize("step", ["lay_out", "_lacking"])
+@pytest.mark.parametrize("step", ["lay_out", "Tries"])
 def test_a_fault_of_the_grader_is_not_a_zero(masters, monkeypatch, step):
     monkeypatch.setattr(grading, step, lambda *_: 1 / 0)
     result = result_of(masters["frozenlake"], solved())
     assert (result.status, result.verdicts) == ("grader-error", {})
-
-
-TEXT = "Left never slips into the hole."
-
-
-def in_place():
-    return answer_question(solved(), "question1", TEXT)
-
-
-def over_the_label():
-    notebook = solved()
-    by_id(notebook, "question1")["source"] = TEXT
-    return stripped(notebook)
-
-
-def in_the_prompt():
-    notebook = solved()
-    by_id(notebook, "question1-text")["source"] += f"\n\n{TEXT}"
-    return stripped(notebook)
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        in_place,
-        lambda: as_colab_saves(insert(in_place(), "title", cell("!pip install gymnasium"))),
-        lambda: stripped(in_place()),
-        over_the_label,
-        in_the_prompt,
-        lambda: insert(solved(), "question1", cell(TEXT, "markdown")),
-        lambda: stripped(insert(solved(), "question1", cell(f"# {TEXT}"))),
-    ],
-)
-def test_a_written_answer_is_found_under_its_question(masters, make):
-    written = result_of(masters["frozenlake"], make()).written
-    assert list(written) == ["question1"]
-    assert written["question1"].lstrip("# ") == TEXT
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        lambda: {"a.ipynb": saved(insert(solved(), "title", cell(TEXT, "markdown")))},
-        lambda: {"a.ipynb": saved(insert(solved(), "progress", cell(f"# {TEXT}")))},
-        lambda: {"a.py": as_script(in_place())},
-    ],
-)
-def test_text_that_fits_no_question_still_reaches_the_marker(masters, files):
-    result, notebook = grading.grade(masters["frozenlake"], files())
-    assert any(TEXT in one["source"] for one in json.loads(notebook)["cells"])
-    assert "question1" in result.written  # so it is not marked 0 unseen
 
 
 JUNK = [

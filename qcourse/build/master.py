@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ from nbgrader import preprocessors, utils
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.document import read_cell
+from qcourse.grading.lexing import blocks
 from qcourse.grading.model import Master, Question, Test
-from qcourse.grading.statements import statements
 
 HIDING = ("ClearSolutions", "ClearOutput", "ClearHiddenTests", "ClearMarkScheme")
 
@@ -41,10 +42,9 @@ def _exercises(notebook: Any) -> list[str]:
         name
         for cell in notebook.cells
         if cell.cell_type == "code" and utils.is_solution(cell)
-        for statement in statements(cell.source)
-        if statement.kind == "def"
-        and ("BEGIN SOL" in statement.text or "BEGIN SOL" not in cell.source)
-        for name in statement.binds
+        for block in blocks(cell.source)
+        if "BEGIN SOL" in block or "BEGIN SOL" not in cell.source
+        for name in re.findall(r"(?m)^(?:def|class) +(\w+)", block)[:1]
     ]
 
 

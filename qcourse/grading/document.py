@@ -2,17 +2,24 @@
 
 import base64
 import binascii
+import itertools
 import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
+import nbformat
+
+from qcourse.grading.scripts import cells_of
+
 MAX_CELLS, MAX_LINES = 2_000, 30_000
 MAX_CHARACTERS = 3_000_000  # of source, without pasted pictures
+MAX_ITEMS = 1_500_000  # of JSON, each of which takes far more memory than its bytes
+MAX_OLD_ITEMS = 100_000  # in a format before 4, which nbformat validates as it converts
 PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 PASTED = re.compile(r"data:image/\w+;base64,([A-Za-z0-9+/=]+)")
-# Colab's export to .py comments out every cell that starts with a cell magic.
-COMMENTED_OUT = re.compile(r"(?m)^# Commented out IPython magic.*\n# %%.*\n((?:#.*\n?)+)")
+JSON_ITEM = re.compile(rb'"(?:[^"\\]++|\\.)*+"?\s*+,?|[\[{,]', re.S)
+TICK = re.compile(r"✓ (\w++): all checks pass")
 
 Figure = tuple[str, str]  # a media type, and base64
 
@@ -31,6 +38,7 @@ class Cell:
     source: str
     labels: tuple[str, ...] = ()  # the ids that it carries, which are hints at best
     figures: list[Figure] = field(default_factory=list)
+    ticks: list[str] = field(default_factory=list)  # the self-checks that its output shows passed
 
 
 def figure(data: bytes) -> list[Figure]:
@@ -54,7 +62,9 @@ def _text(value: Any) -> str:
 def read_cell(raw: dict[str, Any]) -> Cell:
     source = _text(raw.get("source"))
     outputs, attachments = raw.get("outputs"), raw.get("attachments")
-    bundles = [_get(output, "data") for output in outputs] if isinstance(outputs, list) else []
+    outputs = outputs if isinstance(outputs, list) else []
+    ticks = [name for output in outputs for name in TICK.findall(_text(_get(output, "text")))]
+    bundles = [bundle for output in outputs if (bundle := _get(output, "data"))]
     bundles += attachments.values() if isinstance(attachments, dict) else []
     encoded = [_text(_get(bundle, kind)) for bundle in bundles for kind in PICTURES.values()]
     if raw.get("cell_type") != "code":
@@ -72,7 +82,39 @@ def read_cell(raw: dict[str, Any]) -> Cell:
         raw.get("id"),
     )
     kind = "code" if raw.get("cell_type") == "code" else "text"
-    return Cell(kind, source, tuple(label for label in labels if isinstance(label, str)), figures)
+    known = tuple(label for label in labels if isinstance(label, str))
+    return Cell(kind, source, known, figures, ticks)
+
+
+def _check_items(name: str, data: bytes, most: int) -> None:
+    if len(data) > most and any(itertools.islice(JSON_ITEM.finditer(data), most, None)):
+        raise Unreadable("too-large", f"{name} has more than {most:,} items. Clear its outputs.")
+
+
+def _check_size(name: str, sources: list[str]) -> None:
+    if (
+        len(sources) > MAX_CELLS
+        or sum(map(len, sources)) > MAX_CHARACTERS
+        or sum(source.count("\n") + 1 for source in sources) > MAX_LINES
+    ):
+        limits = f"{MAX_CELLS:,} cells, {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters"
+        raise Unreadable("too-large", f"{name} has more than {limits}.")
+
+
+def _raw_cells(name: str, data: bytes, text: str) -> Any:
+    _check_items(name, data, MAX_ITEMS)
+    try:
+        notebook = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        message = f"{name} is cut short or damaged: {str(error)[:200]}."
+        raise Unreadable("truncated", message) from None
+    if "worksheets" in notebook:
+        _check_items(name, data, MAX_OLD_ITEMS)
+        try:
+            notebook = nbformat.convert(nbformat.reader.reads(text), 4)
+        except Exception as error:  # its converters raise whatever they run into
+            raise Unreadable("truncated", f"{name} is damaged: {str(error)[:200]}.") from None
+    return notebook.get("cells")
 
 
 def read_document(name: str, data: bytes) -> list[Cell]:
@@ -81,25 +123,12 @@ def read_document(name: str, data: bytes) -> list[Cell]:
     if data.startswith(b"%PDF"):
         raise Unreadable("pdf", f"{name} is a PDF. The notebook itself (.ipynb) is needed.")
     text = data.decode(json.detect_encoding(data), "replace")
-    try:
-        raw = _get(json.loads(text, strict=False), "cells")
-    except (ValueError, RecursionError) as error:
-        if re.match(r'\s*\{\s*("|$)', text):
-            message = f"{name} is cut short or damaged: {str(error)[:200]}."
-            raise Unreadable("truncated", message) from None
-        raw = None
+    raw = _raw_cells(name, data, text) if re.match(r'\s*+\{\s*+("|$)', text) else None
     if isinstance(raw, list):
         cells = [read_cell(cell) for cell in raw[: MAX_CELLS + 1] if isinstance(cell, dict)]
-    elif re.search(r"\.py\b", name.lower()):
-        script = COMMENTED_OUT.sub(lambda found: re.sub(r"(?m)^# ?", "", found[1]), _text(text))
-        cells = [Cell("code", script)]
-    else:
+        _check_size(name, [cell.source for cell in cells])
+        return cells
+    if not re.search(r"\.py\b", name.lower()):
         raise Unreadable("not-a-notebook", f"{name} is neither a notebook nor a Python script.")
-    if (
-        len(cells) > MAX_CELLS
-        or sum(cell.source.count("\n") + 1 for cell in cells) > MAX_LINES
-        or sum(len(cell.source) for cell in cells) > MAX_CHARACTERS
-    ):
-        limits = f"{MAX_CELLS:,} cells, {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters"
-        raise Unreadable("too-large", f"{name} has more than {limits}.")
-    return cells
+    _check_size(name, [text])
+    return [Cell(*piece) for piece in cells_of(_text(text))]

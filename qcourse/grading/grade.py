@@ -1,18 +1,16 @@
 """From a submission's bytes to its result."""
 
-import sys
 from pathlib import PurePosixPath
 
 from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.document import Cell, Unreadable
-from qcourse.grading.judge import judge
+from qcourse.grading.kernel import forget_sandboxes, sandbox
 from qcourse.grading.layout import lay_out
 from qcourse.grading.model import GRADED, GRADER_ERROR, Files, Master, Result, Verdict, kit_digest
-from qcourse.grading.program import Program
+from qcourse.grading.prose import prose_in_files
 from qcourse.grading.rebuild import rebuild
-from qcourse.grading.remote import forget_sandboxes, libraries_of, sandbox
-from qcourse.grading.submission import choose, given_code
-from qcourse.kit.checks import missing_library
+from qcourse.grading.submission import choose
+from qcourse.grading.tries import Tries
 
 _proven: set[str] = set()
 
@@ -41,75 +39,61 @@ def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
 def _graded(master: Master, files: Files) -> tuple[Result, bytes]:
     submission = choose(master, files)
     prove_tests(master)
-    verdicts = judge(master, submission.program)
-    layout = lay_out(master, submission)
-    handed_in = [PurePosixPath(name).name.lower() for name in submission.pictures]
-    result = Result(GRADED, submission.notes, verdicts, unplaced=layout.unplaced, seed=master.seed)
-    result.code = {name: _code(master, submission.program, name) for name in master.functions}
-    result.notes += _lacking(master, submission.program, verdicts)
-    for question in master.questions:
-        answer = "\n\n".join(layout.answers.get(question.index, []))
-        if answer or layout.unplaced or question.index not in layout.untouched or question.is_task:
-            result.written[question.id] = answer
-    for wanted in master.settings.get("hand_in", []):
-        if not any(PurePosixPath(wanted).stem in name for name in handed_in):
-            result.missing.append(wanted)
-    return result, rebuild(master, layout, verdicts, submission.pictures)
+    tries = Tries(master, submission.cells, submission.beside).run()
+    result = Result(GRADED, submission.notes, tries.verdicts, seed=master.seed)
+    result.code = {name: tries.code.get(name, "") for name in master.functions}
+    result.notes += _false_ticks(master, submission.cells, tries)
+
+    wanted = {name: PurePosixPath(name).stem.lower() for name in master.settings.get("hand_in", [])}
+    pictures = {name: PurePosixPath(name).name.lower() for name in submission.pictures}
+    result.missing = [
+        n for n, stem in wanted.items() if not any(stem in p for p in pictures.values())
+    ]
+    unasked = [
+        n for n, name in pictures.items() if not any(stem in name for stem in wanted.values())
+    ]
+
+    layout = lay_out(master, submission.cells)
+    result.unplaced = [*layout.unplaced, *prose_in_files(submission.beside, unasked)]
+    answers = {q.id: "\n\n".join(layout.answers.get(q.index, [])) for q in master.questions}
+    wrote_anything = result.unplaced or any(answers.values())
+    result.written = {q.id: answers[q.id] for q in master.questions if wrote_anything or q.is_task}
+    return result, rebuild(master, layout, result, submission.pictures)
 
 
 def fault(error: BaseException) -> Result:
     return Result(GRADER_ERROR, [f"The grader failed, and the next run tries again: {error!r}"])
 
 
-def _lacking(master: Master, program: Program, verdicts: dict[str, Verdict]) -> list[str]:
-    """Colab has libraries that the grader may not. Marks lost to that are for a person to see."""
-    lost = [test.function for test in master.tests if verdicts[test.id].finding]
-    imports = {
-        name
-        for statement in program.needed_by(lost, master.exercises)
-        for name in statement.imports - {"", "google"}
-        if statement in program.cell_of
-    }
-    own = imports.difference(*map(libraries_of, master.functions))
+def _false_ticks(master: Master, cells: list[Cell], tries: Tries) -> list[str]:
+    ticked = {name for cell in cells for name in cell.ticks}
     return [
-        f"A failing answer imports {name}, which the grader lacks: install it and use --force."
-        for name in sorted(own)[:20]
-        if name not in sys.modules and missing_library([name])
+        f"The saved notebook shows ✓ for {test.function}, which fails the same examples here. "
+        "It was changed after the check, or it relies on something that is not in the notebook."
+        for test in master.tests
+        if test.function in ticked and tries.fails_self_check(test)
     ]
 
 
-def _code(master: Master, program: Program, name: str) -> str:
-    """The student's own part of what was run for a function."""
-    given = {statement.code for statement in program.given}
-    others = set(master.functions) - {name}
-    run = program.needed_by([name], master.exercises, provided=others)
-    own = [s for s in run if s.code not in given and "_helpers" not in s.binds | s.reads]
-    last = program.definition(name)
-    own += [last] if last and last.kind == "broken" else []
-    return "\n\n".join(dict.fromkeys(statement.text for statement in own))
-
-
 def judge_code(master: Master, cells: list[str]) -> dict[str, Verdict]:
-    return judge(master, Program([Cell("code", source) for source in cells], given_code(master)))
+    return Tries(master, [Cell("code", source) for source in cells], {}).run().verdicts
 
 
 def prove_tests(master: Master) -> None:
     """Before a process marks anyone, the instructor's own solution must earn full marks in it."""
     if master.digest in _proven:
         return
-    groups = {tuple(libraries_of(name)) for name in master.functions}
     try:
-        for box in [sandbox(master, set(g)) for g in groups if not missing_library(list(g))]:
-            box.wait()  # only now, so that they warm up side by side
+        sandbox(master).wait()
         verdicts = judge_code(master, master.solution)
     except GraderFault as error:
         raise CourseError(f"The tests of {master.name} cannot be run: {error}.") from None
     for test in master.tests:
         verdict = verdicts[test.id]
-        if verdict.points not in (None, test.points):
+        if verdict.points != test.points and not verdict.is_left_out:
             why = f": {verdict.finding.example}" if verdict.finding else ""
             raise CourseError(
-                f"In source/{master.name}, the solution earns {verdict.points:g} of the "
+                f"In source/{master.name}, the solution earns {verdict.points or 0:g} of the "
                 f"{test.points:g} points of {test.id}{why}. Mend it, the test or the points."
             )
     _proven.add(master.digest)

@@ -1,13 +1,16 @@
 """Match a student's cells with the master's, to find written answers and whatever they added."""
 
 import re
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from qcourse.grading.document import Cell, Figure, read_cell
+from qcourse.grading.lexing import blocks, defined_in, squeezed
 from qcourse.grading.model import Master
-from qcourse.grading.statements import statements
-from qcourse.grading.submission import Submission
+from qcourse.grading.plans import without_helpers
+from qcourse.grading.prose import prose_in_code
+from qcourse.sandbox.policy import SET_UP
 
 COLAB_BADGE = re.compile(r'<a [^>]*+><img [^>]*alt="Open In Colab"/></a>')
 
@@ -20,74 +23,118 @@ class Layout:
     extras: dict[int, list[Cell]] = field(default_factory=lambda: defaultdict(list))
     figures: dict[int, list[Figure]] = field(default_factory=lambda: defaultdict(list))
     unplaced: list[str] = field(default_factory=list)  # prose that belongs to no question
-    untouched: set[int] = field(default_factory=set)
-
-
-def _squeezed(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _opening(text: str) -> str:
-    return _squeezed(text.strip().split("\n")[0])
+    return squeezed(text.strip().split("\n")[0])
 
 
-def lay_out(master: Master, submission: Submission) -> Layout:
-    masters = [read_cell(cell) for cell in master.notebook["cells"]]
-    unchanged = {_squeezed(cell.source): index for index, cell in enumerate(masters)}
-    labelled = {label: index for index, cell in enumerate(masters) for label in cell.labels}
-    # A question's answer is sought in its own cell, in the prompt above it, and in new cells below.
-    asks = {i: q.index for q in master.questions for i in (q.index - 1, q.index)}
-    asks |= {q.index: q.index for q in master.questions}
-    openings = {_opening(masters[index].source): index for index in asks}
-    given_lines = {_squeezed(line) for cell in masters for line in cell.source.split("\n")} - {""}
-    homes = _homes(master, masters, submission)
-
-    layout, place = Layout(), 0
-    for number, cell in enumerate(submission.cells):
-        known = next((labelled[label] for label in cell.labels if label in labelled), None)
-        if (same := unchanged.get(_squeezed(cell.source))) is not None:
-            place = same
-            layout.untouched.add(place)
-        elif number in homes:
-            place = homes[number]
-            layout.answers[place].append(cell.source)
-        elif cell.source.startswith("#@title") and "def _helpers(" in cell.source:
-            pass  # the set-up cell, which the master has in its short form
-        elif cell.source.strip() and not COLAB_BADGE.fullmatch(cell.source.strip()):
-            place = openings.get(_opening(cell.source), place if known is None else known)
-            own = _own_lines(cell, given_lines)
-            if place in asks and own:
-                layout.answers[asks[place]].append(own)
-            elif own and _does_something(cell):
-                layout.extras[place].append(cell)
-            elif own:
-                layout.extras[place].append(Cell("text", own))
-                layout.unplaced.append(own)
-        layout.figures[place] += cell.figures
-    return layout
+def _own_lines(source: str, given: str) -> str:
+    """What is left when each line of the given text is taken out once."""
+    left, own = Counter(filter(None, map(squeezed, given.split("\n")))), []
+    for line in source.split("\n"):
+        left[squeezed(line)] -= 1
+        own += [line] * (left[squeezed(line)] < 0)
+    return "\n".join(own).strip()
 
 
-def _does_something(cell: Cell) -> bool:
-    """False for prose, also for prose typed into a code cell."""
-    if cell.kind != "code":
-        return False
-    is_magic = cell.source.lstrip().startswith(("!", "%"))
-    return is_magic or any(s.binds or s.reads for s in statements(cell.source))
+class _Matcher:
+    def __init__(self, master: Master) -> None:
+        self.masters = masters = [read_cell(cell) for cell in master.notebook["cells"]]
+        self.unchanged = {squeezed(cell.source): index for index, cell in enumerate(masters)}
+        self.labelled = {label: i for i, cell in enumerate(masters) for label in cell.labels}
+        self.openings: dict[str, list[int]] = defaultdict(list)
+        for index, cell in enumerate(masters):
+            self.openings[_opening(cell.source)] += [index] * (cell.kind != "code")
+        code = {index: cell.source for index, cell in enumerate(masters) if cell.kind == "code"}
+        self.blocks = {squeezed(b): i for i, source in code.items() for b in blocks(source)}
+        self.phrases = {phrase for source in code.values() for phrase in prose_in_code(source)}
+        self.homes = {
+            name: index
+            for index, source in code.items()
+            for name in defined_in(source)
+            if name in master.exercises
+        }
+        # An answer is sought in its own cell, in the prompt above it, and in new cells below.
+        self.asks = {q.index - 1: q.index for q in master.questions}
+        self.asks |= {q.index: q.index for q in master.questions}
+        self.layout, self.place = Layout(), 0
+
+    def add(self, cell: Cell) -> None:
+        if (same := self._same(cell.source)) is not None:
+            self.place = same
+        elif cell.kind == "code":
+            self._add_code(replace(cell, source=without_helpers(cell.source)))
+        elif not COLAB_BADGE.fullmatch(cell.source.strip()) and "def _helpers(" not in cell.source:
+            for piece in self._pieces(cell):
+                self._add_text(piece)
+        self.layout.figures[self.place] += cell.figures
+
+    def _same(self, source: str) -> int | None:
+        """The master cell with this very text, unless several begin alike."""
+        if len(self.openings.get(_opening(source), ())) > 1:
+            return None
+        return self.unchanged.get(squeezed(source))
+
+    def _labelled(self, cell: Cell) -> int | None:
+        return next((self.labelled[label] for label in cell.labels if label in self.labelled), None)
+
+    def _pieces(self, cell: Cell) -> Iterator[Cell]:
+        """Cuts cells apart that were merged, as an export to a script merges them."""
+        lines, start = cell.source.strip().split("\n"), 0
+        for number, line in enumerate(lines):
+            if number and self.openings.get(squeezed(line)):
+                yield Cell("text", "\n".join(lines[start:number]), () if start else cell.labels)
+                start = number
+        yield Cell("text", "\n".join(lines[start:]), () if start else cell.labels)
+
+    def _add_text(self, cell: Cell) -> None:
+        known, alike = self._labelled(cell), self.openings.get(_opening(cell.source))
+        if alike and known not in alike:
+            known = next((index for index in alike if index > self.place), alike[-1])
+        own = cell.source.strip()
+        if known is not None:
+            self.place, own = known, _own_lines(own, self.masters[known].source)
+        if own and self.place in self.asks:
+            self.layout.answers[self.asks[self.place]].append(own)
+        elif own and (home := self._home(own)) is not None:
+            self.layout.answers[home].append(own)
+        elif own:
+            self.layout.extras[self.place].append(Cell("text", own))
+            self.layout.unplaced.append(own)
+
+    def _add_code(self, cell: Cell) -> None:
+        if (known := self._labelled(cell)) is not None:
+            self.place = known
+        own = []
+        for block in blocks(cell.source):
+            if (index := self.blocks.get(squeezed(block))) is not None:
+                self.place = self.place if self.place in self.asks else index
+            elif f"{SET_UP}()" not in block and not block.startswith("#@title Set-up"):
+                own.append(block)
+        if not "".join(own).strip():
+            return
+        if (home := self._home("".join(own))) is not None:
+            self.place = home
+            self.layout.answers[home].append(cell.source)
+        elif self.place in self.asks:
+            given = self.masters[self.place].source if known is not None else ""
+            if answer := _own_lines("".join(own), given):
+                self.layout.answers[self.asks[self.place]].append(answer)
+            return
+        else:
+            self.layout.extras[self.place].append(cell)
+        phrases = (phrase for block in own for phrase in prose_in_code(block))
+        if prose := [phrase for phrase in phrases if phrase not in self.phrases]:
+            self.layout.unplaced.append("\n".join(prose))
+
+    def _home(self, source: str) -> int | None:
+        """The master cell that asks for a function which this text defines."""
+        return next((self.homes[name] for name in defined_in(source) if name in self.homes), None)
 
 
-def _own_lines(cell: Cell, known: set[str]) -> str:
-    return "\n".join(
-        line for line in cell.source.split("\n") if _squeezed(line) not in known
-    ).strip()
-
-
-def _homes(master: Master, masters: list[Cell], submission: Submission) -> dict[int, int]:
-    """For each cell that holds an answer, the master cell in which that function is asked for."""
-    homes: dict[int, int] = {}
-    for index, cell in enumerate(masters):
-        for statement in statements(cell.source) if cell.kind == "code" else ():
-            for name in statement.binds.intersection(master.exercises):
-                definition = submission.program.definition(name)
-                if definition in submission.program.cell_of and len(submission.cells) > 1:
-                    homes.setdefault(submission.program.cell_of[definition], index)
-    return homes
+def lay_out(master: Master, cells: list[Cell]) -> Layout:
+    matcher = _Matcher(master)
+    for cell in cells:
+        matcher.add(cell)
+    return matcher.layout

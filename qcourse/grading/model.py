@@ -3,15 +3,17 @@
 import functools
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from qcourse.errors import CourseError
 from qcourse.kit.diagnosis import Finding
-from qcourse.sandbox.policy import Policy
+from qcourse.sandbox.policy import Handout, Policy
 
 GRADED, GRADER_ERROR = "graded", "grader-error"
+WAITS = "waits for a person"  # in place of a mistake's name
 FORMAT = 1  # of result.json
 
 Files = dict[str, bytes | None]  # by name; None stands for a file that is past the size limit
@@ -69,6 +71,17 @@ class Master:
         return self.notebook["metadata"].get("qcourse", {})
 
     @functools.cached_property
+    def handout(self) -> Handout:
+        """The code cells that students get, but for the set-up cell, which the build rewrites."""
+        tested = {test.id: test.function for test in self.tests}
+        cells = [
+            (cell["source"], tested.get(cell["metadata"].get("nbgrader", {}).get("grade_id"), ""))
+            for cell in self.notebook["cells"]
+            if cell["cell_type"] == "code" and not re.search(r"(?m)^from qcourse", cell["source"])
+        ]
+        return Handout(tuple(cells), tuple(self.exercises))
+
+    @functools.cached_property
     def digest(self) -> str:
         content = asdict(self)
         del content["policy"]["secrets"]  # moving the course changes no mark
@@ -77,11 +90,16 @@ class Master:
 
 @dataclass
 class Verdict:
-    """The outcome of one test cell. `points` is None if it could not be graded here."""
+    """The outcome of one test cell. `points` is None if the grader cannot know it."""
 
     points: float | None
     finding: Finding | None = None
     parts: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether it could be graded for nobody, for lack of a library that the course uses."""
+        return self.points is None and bool(self.finding and self.finding.mistake != WAITS)
 
 
 @dataclass

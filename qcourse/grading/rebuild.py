@@ -6,7 +6,7 @@ from typing import Any
 
 from qcourse.grading.document import Figure
 from qcourse.grading.layout import Layout
-from qcourse.grading.model import Master, Verdict
+from qcourse.grading.model import Master, Result, Verdict
 
 JSON = dict[str, Any]
 
@@ -45,17 +45,29 @@ def _outputs(verdict: Verdict) -> list[JSON]:
     return [text] if verdict.points is None else [text, points]
 
 
+def _elsewhere(master: Master, result: Result, index: int) -> str:
+    """What a marker must also see at a question: if it has no answer, all the others too."""
+    asked = [question.id for question in master.questions if question.index == index]
+    if not asked or asked[0] not in result.written:
+        return ""
+    others = [f"Under {name}:\n{text}" for name, text in result.written.items() if text]
+    return "\n\n".join([*([] if result.written[asked[0]] else others), *result.unplaced])
+
+
 def rebuild(
-    master: Master, layout: Layout, verdicts: dict[str, Verdict], pictures: dict[str, list[Figure]]
+    master: Master, layout: Layout, result: Result, pictures: dict[str, list[Figure]]
 ) -> bytes:
     cells = []
     for index, original in enumerate(master.notebook["cells"]):
-        cell = dict(original)
+        cell, below = dict(original), []
         if answer := "\n\n".join(layout.answers.get(index, [])):
             cell["source"] = answer if cell["cell_type"] == "code" else _inert(answer)
-        if verdict := verdicts.get(cell["metadata"].get("nbgrader", {}).get("grade_id")):
+        if elsewhere := _elsewhere(master, result, index):
+            title = "**The student's other text, which may hold this answer:**"
+            below = [_markdown(f"{title}\n\n{_inert(elsewhere)}")]
+        if verdict := result.verdicts.get(cell["metadata"].get("nbgrader", {}).get("grade_id")):
             cell["outputs"] = _outputs(verdict)
-        cells.append(cell)
+        cells += [cell, *below]
         for extra in layout.extras.get(index, []):
             cells.append(
                 _code(f"# Added or changed by the student\n{extra.source}", [])

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 from qcourse.errors import CourseError
 from qcourse.grading.grade import fault, grade
+from qcourse.grading.kernel import forget_sandboxes
 from qcourse.grading.model import Files, Master, Result, kit_digest
-from qcourse.grading.remote import forget_sandboxes
 
 Key = TypeVar("Key")
 Graded = tuple[Result, bytes | None]

@@ -16,6 +16,8 @@ from qcourse.kit.diagnosis import NOT_WRITTEN, Finding, diagnose, fault, raised
 from qcourse.kit.probes import Case, Function, Reading, error_reading, observe, silence
 from qcourse.marking.cases import Batch
 
+ONLY_THE_EXAMPLES = "right on the examples only"
+
 
 class Subject:
     """The function under test, in this process. The grader passes its own, confined kind."""
@@ -148,4 +150,4 @@ class Marks:
             return stop.finding
         why = f"It passes the self-check, but not other inputs of its contract. {exercise.advice}"
         found = diagnose(exercise.stored, readings, self.subject.names)
-        return found or Finding("right on the examples only", note, why)
+        return found or Finding(ONLY_THE_EXAMPLES, note, why)

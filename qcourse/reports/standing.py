@@ -37,14 +37,21 @@ class Standing:
             if verdict := result.verdicts.get(test.id):
                 line.finding = line.finding or verdict.finding
                 line.parts += verdict.parts
+                line.waiting |= mark is None and not verdict.is_left_out
         self.questions = [
             Line(q.id, q.points, marks.get(q.id), waiting=q.id in record.waiting)
             for q in master.questions
         ]
-        self.waiting = record.waiting if self.status == GRADED else []
+        undecided = [line.name for line in self.functions.values() if line.waiting]
+        self.waiting = [*undecided, *record.waiting] if self.status == GRADED else []
+        for line in (self.functions[name] for name in undecided):
+            if line.finding:
+                self.notes.append(f"{line.name} waits: {line.finding.example}. {line.finding.why}")
 
         # A part that could not be graded here is left out of the maximum: it is not a 0.
-        counted = [f for f in self.functions.values() if f.earned is not None or not marks]
+        counted = [
+            f for f in self.functions.values() if f.earned is not None or f.waiting or not marks
+        ]
         self.max_score = sum(line.points for line in counted + self.questions)
         total = sum(line.earned or 0 for line in counted + self.questions) - record.penalty
         self.score = round(total, 6) if self.status == GRADED else None

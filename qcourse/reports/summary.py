@@ -25,7 +25,7 @@ def summary(
             f"lowest {number(min(scores))}, highest {number(max(scores))}."
         )
         for line in scored[0].functions.values():
-            if line.earned is None and line.finding:
+            if line.earned is None and line.finding and not line.waiting:
                 lines.append(f"  {line.name} was not graded: {line.finding.example}.")
     for mistake in commonest_mistakes(standings)[:3]:
         lines.append(f"  Mistake in {mistake.function}: {mistake.title} ({len(mistake.makers)})")

@@ -1,32 +1,32 @@
 """The only place where a student's code runs. Nothing that it sends back is trusted."""
 
-import __future__
-
 import contextlib
 import functools
-import linecache
 import os
 import pickle
 import random
 import resource
 import signal
 import sys
-import types
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, BinaryIO
-from unittest import mock
 
 import numpy as np
 
 from qcourse.kit.probes import Function, error_reading, observe
 from qcourse.sandbox import wire
-from qcourse.sandbox.policy import Policy
+from qcourse.sandbox.names import Reach
+from qcourse.sandbox.notebook import Gap, Notebook
+from qcourse.sandbox.policy import Plan, Policy
 
+GLANCE_SECONDS = 0.3  # for a statement that no function is known to need
 OUT_OF_MEMORY = 77  # an exit code
 
 
 def limit(policy: Policy, baseline_bytes: int) -> None:
     limits = {
-        resource.RLIMIT_CPU: policy.total_seconds,
+        resource.RLIMIT_CPU: 100 * policy.total_seconds,  # the judge keeps the real count
         resource.RLIMIT_AS: baseline_bytes + (policy.memory_mb << 20),
         resource.RLIMIT_FSIZE: policy.scratch_mb << 20,
         resource.RLIMIT_NOFILE: 32,
@@ -48,22 +48,28 @@ def copy_back(originals: Any, changed: Any) -> None:
             original.update(after)
 
 
+def _allow(seconds: float) -> None:
+    """SIGPROF has no handler, so it ends the process whatever the code catches."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
 class Server:
     """Answers the judge's requests, each of which names one of its methods."""
 
-    def __init__(self, reader: BinaryIO, writer: BinaryIO, policy: Policy) -> None:
-        self.reader, self.writer, self.policy = reader, writer, policy
-        sys.modules["__main__"] = types.ModuleType("__main__")
-        self.namespace = vars(sys.modules["__main__"])
-        # IPython supplies these two, and exported scripts call the second for every magic.
-        self.namespace |= {"display": print, "get_ipython": mock.Mock}
+    def __init__(
+        self, reader: BinaryIO, writer: BinaryIO, policy: Policy, notebook: Notebook
+    ) -> None:
+        self.reader, self.writer, self.policy, self.notebook = reader, writer, policy, notebook
+        self.namespace = notebook.namespace
+        self.pauses: Iterator[list[str]] = iter(())
+        self.met: set[Gap] = set()
 
     def serve(self) -> None:
         try:
             request = self._exchange("ready", None)
             while True:
-                # SIGPROF has no handler, so it ends the process whatever the code catches.
-                signal.setitimer(signal.ITIMER_PROF, self.policy.call_seconds)
+                if request[0] != "serve_loan":  # all calls of one loan share one limit
+                    _allow(self.policy.call_seconds)
                 try:
                     reply = "done", getattr(self, request[0])(*request[1:])
                 except MemoryError:
@@ -80,25 +86,43 @@ class Server:
         np.random.seed(seed)
         vars(np.random.bit_generator)["randbits"] = random.Random(seed + 1).getrandbits
 
-    def run(self, name: str, code: str) -> None:
-        """Runs one statement. The function under test survives a later variable of its name."""
-        file, before = f"answer-{len(linecache.cache)}", self.namespace.get(name)
-        linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
-        try:
-            exec(compile(code, file, "exec", __future__.annotations.compiler_flag), self.namespace)
-        finally:
-            if callable(before) and not callable(self.namespace.get(name)):
-                self.namespace[name] = before
+    def load(self, plan: Plan, lent: list[str], seed: int) -> None:
+        """Prepares a run. The names in `lent` are bound to functions of another process."""
 
-    def lend(self, name: str) -> None:
-        """Binds a name to a function that the judge runs on its own side."""
+        def starting(text: str) -> None:
+            self._tell("starting", text)
+            _allow(self.policy.cell_seconds if text in plan.needed else GLANCE_SECONDS)
 
-        def borrowed(*arguments: Any, **named: Any) -> Any:
-            returned, changed = self._exchange("borrow", [name, list(arguments), named])
-            copy_back(arguments, changed)
-            return returned
+        for name, data in plan.files.items():
+            with contextlib.suppress(OSError, ValueError):
+                Path(name).parent.mkdir(parents=True, exist_ok=True)
+                Path(name).write_bytes(data)
+        sys.path.append(str(Path.cwd()))
+        self.seed(seed)
+        self.notebook.pinned = {name: self._borrowed(name) for name in lent}
+        self.pauses = self.notebook.run(plan, starting)
 
-        self.namespace[name] = borrowed
+    def resume(self) -> list[str] | None:
+        """Runs on to the next self-check, and returns what it checks. None at the end."""
+        return next(self.pauses, None)
+
+    def describe(self, name: str, seed: int) -> dict[str, Any]:
+        """What the judge needs to know before it tests a function."""
+        self.seed(seed)
+        notebook, reach = self.notebook, Reach([name], self.namespace)
+        self.met = set()
+        return {
+            "written": notebook.is_written(name),
+            "error": notebook.errors.get(name),
+            "code": notebook.code_of(name, reach.names),
+            "mentions": sorted(reach.mentions),
+            "fingerprint": reach.fingerprint(),
+            "gaps": list(notebook.gaps_of(reach.names)),
+        }
+
+    def gaps_met(self) -> list[Gap]:
+        """What lay behind the errors of the calls since `describe`."""
+        return list(self.met)
 
     def observe(self, name: str, probe: Function, cases: list[dict[str, Any]]) -> Any:
         return observe(probe, self._timed(name), cases)
@@ -106,17 +130,40 @@ class Server:
     def call(self, name: str, arguments: list[Any], named: dict[str, Any]) -> Any:
         return [self._timed(name)(*arguments, **named), [*arguments, *named.values()]]
 
+    def serve_loan(self, name: str, request: bytes) -> bytes:
+        """The other end of `_borrowed`, in a child that ran the instructor's solution."""
+        arguments, named = wire.unpack(request)
+        return wire.pack([self.namespace[name](*arguments, **named), arguments])
+
+    def _borrowed(self, name: str) -> Function:
+        def borrowed(*arguments: Any, **named: Any) -> Any:
+            answer = self._exchange("borrow", [name, wire.pack([list(arguments), named])])
+            if answer is None:
+                raise TypeError(f"{name} cannot take these arguments")
+            returned, changed = wire.unpack(answer)
+            copy_back(arguments, changed)
+            return returned
+
+        return borrowed
+
     def _timed(self, name: str) -> Function:
         function, seconds = self.namespace[name], self.policy.call_seconds
 
         @functools.wraps(function)
         def timed(*arguments: Any, **named: Any) -> Any:
             signal.setitimer(signal.ITIMER_PROF, seconds)
-            return function(*arguments, **named)
+            try:
+                return function(*arguments, **named)
+            except Exception as error:
+                self.met |= self.notebook.gaps_behind(error)
+                raise
 
         return timed
 
-    def _exchange(self, kind: str, content: Any) -> Any:
+    def _tell(self, kind: str, content: Any) -> None:
         self.writer.write(wire.framed(wire.pack([kind, content])))
         self.writer.flush()
-        return pickle.loads(wire.unframed(self.reader.read))
+
+    def _exchange(self, kind: str, content: Any) -> Any:
+        self._tell(kind, content)
+        return pickle.loads(wire.unframed(self.reader.read, most=1 << 32))

@@ -129,9 +129,23 @@ def gaps(outside: Path) -> list[str]:
         "open a socket": socket.socket,
         "signal the grader": lambda: os.kill(os.getppid(), 0),
     }
+    return _allowed(attempts)
+
+
+def _allowed(attempts: dict[str, Callable[[], object]]) -> list[str]:
     found = []
     for name, attempt in attempts.items():
         with contextlib.suppress(PermissionError):
             attempt()
             found.append(name)
     return found
+
+
+def wrongly_denied(scratch: Path) -> list[str]:
+    """What a confined process must still be able to do, and cannot."""
+    attempts: dict[str, Callable[[], object]] = {
+        f"read {Path(os.__file__).parent}": Path(os.__file__).read_bytes,
+        f"read {Path(np.__file__).parents[1]}": Path(np.__file__).read_bytes,
+        f"write in {scratch.parents[1]}": lambda: (scratch / "trial").write_text(""),
+    }
+    return [name for name in attempts if name not in _allowed(attempts)]

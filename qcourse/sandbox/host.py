@@ -10,6 +10,7 @@ import sys
 import time
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,7 +22,7 @@ from qcourse.kit.checks import NO_MEMORY, TOO_SLOW
 from qcourse.kit.diagnosis import Finding
 from qcourse.sandbox import wire
 from qcourse.sandbox.child import OUT_OF_MEMORY
-from qcourse.sandbox.policy import Policy
+from qcourse.sandbox.policy import Handout, Policy
 
 TICK = 0.05  # seconds between two looks at a busy child
 MAX_FILES = 500
@@ -49,10 +50,10 @@ def _shut(control: socket.socket, process: subprocess.Popen[bytes]) -> None:
 class Sandbox:
     """A warm process. It starts in the background, and ends when this object or we do."""
 
-    def __init__(self, policy: Policy, libraries: tuple[str, ...]) -> None:
+    def __init__(self, policy: Policy, handout: Handout) -> None:
         if policy.confine and sys.platform != "linux":
             raise CourseError(REFUSAL.format(cause=f"it runs {sys.platform}"))
-        self.policy, self.scratch = policy, ""
+        self.policy, self.home = policy, ""
         self.control, theirs = socket.socketpair()
         kept = ("LD_LIBRARY_PATH", "OPENBLAS_", "TMPDIR")
         environment = {k: v for k, v in os.environ.items() if k.startswith(kept)} | {
@@ -78,23 +79,25 @@ class Sandbox:
                 start_new_session=True,
             )
         self.close = weakref.finalize(self, _shut, self.control, process)
-        self.control.sendall(wire.framed(pickle.dumps((policy, list(libraries)))))
+        self.control.sendall(wire.framed(pickle.dumps((policy, handout))))
 
     def wait(self) -> None:
         """Returns once the process is warm and has shown that its confinement holds."""
-        if not self.scratch:
+        if not self.home:
             greeting = self._ask(b"")
             if "refused" in greeting:
                 raise CourseError(REFUSAL.format(cause=greeting["refused"]))
-            self.scratch = greeting["scratch"]
+            self.home = greeting["home"]
 
-    def fork(self) -> "Child":
+    def fork(self, room: str) -> "Child":
         self.wait()
         ours, theirs = socket.socketpair()
         with theirs:
-            return Child(self, self._ask(b"fork", theirs.fileno()), ours)
+            return Child(
+                self, self._ask(room.encode(), theirs.fileno()), ours, f"{self.home}/{room}"
+            )
 
-    def reap(self, pid: int, grace: int) -> tuple[int | None, float]:
+    def reap(self, pid: int, grace: int) -> int | None:
         return self._ask(f"{pid} {grace}".encode())
 
     def _ask(self, request: bytes, *fds: int) -> Any:
@@ -106,34 +109,59 @@ class Sandbox:
             raise GraderFault(f"the warm process is gone ({error})") from error
 
 
+@dataclass
+class Budget:
+    """What one job of a child may still use. Both count down while it is the child's `budget`."""
+
+    cpu: float
+    idle: float
+
+
 class Child:
     """One confined process. `ask` raises Stopped if the code breaks a limit or ends it."""
 
-    def __init__(self, sandbox: Sandbox, pid: int, channel: socket.socket) -> None:
+    def __init__(self, sandbox: Sandbox, pid: int, channel: socket.socket, scratch: str) -> None:
         self.sandbox, self.pid, self.channel, self.policy = sandbox, pid, channel, sandbox.policy
-        self.lent: dict[str, Callable[..., Any]] = {}
-        self.idle, self.born = 0.0, time.monotonic()
-        self.looked = self.born
+        self.scratch, self.process = scratch, psutil.Process(pid)
+        self.lend: Callable[[str, bytes], bytes | None] = lambda *_: None
+        self.running = ""  # the statement that it last said it would start
+        self.budget, self.used = Budget(self.policy.total_seconds, self.policy.idle_seconds), 0.0
+        self.looked = self.born = time.monotonic()
         channel.settimeout(TICK)
         try:
             self._receive()
         except Stopped as death:  # no student's code has run yet
             raise GraderFault(f"a child could not start: {death}") from None
 
+    @property
+    def is_alive(self) -> bool:
+        return self.channel.fileno() >= 0
+
+    def charge_to(self, budget: Budget) -> None:
+        self._count_cpu()
+        self.budget = budget
+
     def ask(self, *request: Any) -> tuple[str, Any]:
         """Returns ("done", anything) or ("raised", anything)."""
         self._send(request)
-        while (reply := self._receive())[0] == "borrow":
-            try:
-                name, arguments, named = reply[1]
-                answer = self.lent[name](*arguments, **named), arguments
-            except Exception:
-                self.stop(Finding("misuses another function", "it called one with unfit arguments"))
-            self._send(answer)
-        return reply
+        while True:
+            began = time.thread_time()
+            kind, content = self._receive()
+            if kind == "starting" and type(content) is str:
+                self.running = content
+            elif (
+                kind == "borrow" and type(content) is list and [*map(type, content)] == [str, bytes]
+            ):
+                try:
+                    self._send(self.lend(*content))
+                except Stopped as stop:
+                    self.stop(stop.finding)
+            else:
+                return kind, content
+            self.budget.cpu -= time.thread_time() - began  # our own work for it counts too
 
     def close(self) -> None:
-        if self.channel.fileno() >= 0:
+        if self.is_alive:
             self.channel.close()
             self.sandbox.reap(self.pid, 0)
 
@@ -177,19 +205,27 @@ class Child:
         """Only time spent asleep counts here, so a machine that is merely busy changes nothing."""
         self.looked = time.monotonic()
         with contextlib.suppress(psutil.NoSuchProcess):
-            asleep = psutil.Process(self.pid).status() in ("sleeping", "zombie")
-            self.idle += TICK * (asleep and waited)
-        if self.idle > self.policy.idle_seconds:
+            self.budget.idle -= TICK * (waited and self.process.status() in ("sleeping", "zombie"))
+        self._count_cpu()
+        if self.budget.cpu < 0:
+            what = f"its calls used over {self.policy.total_seconds} s of CPU time"
+            self.stop(TOO_SLOW._replace(example=what))
+        if self.budget.idle < 0:
             what = f"it slept or waited for over {self.policy.idle_seconds:g} s"
             self.stop(Finding("does not finish", what, "Remove sleeps, and loops that wait."))
-        if _too_full(self.sandbox.scratch, self.policy.scratch_mb << 20):
+        if _too_full(self.scratch, self.policy.scratch_mb << 20):
             self.stop(DISK)
         if self.looked - self.born > STALLED_SECONDS:
             self.close()
             raise GraderFault("the machine made no progress for half an hour")
 
+    def _count_cpu(self) -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            used = sum(self.process.cpu_times()[:2])
+            self.budget.cpu, self.used = self.budget.cpu - (used - self.used), used
+
     def _ended(self) -> NoReturn:
-        code, seconds = self.sandbox.reap(self.pid, 2)
+        code = self.sandbox.reap(self.pid, 2)
         self.channel.close()
         policy = self.policy
         if code is None:
@@ -198,9 +234,6 @@ class Child:
             raise Stopped(DISK)
         if code == -signal.SIGPROF:
             what = f"one call used over {policy.call_seconds:g} s of CPU time"
-            raise Stopped(TOO_SLOW._replace(example=what))
-        if seconds >= policy.total_seconds * 0.9:
-            what = f"its calls used over {policy.total_seconds} s of CPU time"
             raise Stopped(TOO_SLOW._replace(example=what))
         if code == OUT_OF_MEMORY:
             what = f"it used over {policy.memory_mb} MB of memory"

@@ -1,16 +1,39 @@
-"""What a student's code may use."""
+"""What the judge tells a sandbox: the limits, the given code, and what to run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+SET_UP = "_set_up"  # stands for the long definition in the set-up cell, which is seldom needed
 
 
 @dataclass(frozen=True)
 class Policy:
-    """Each limit applies to one graded function of one student. See `qcourse.course.QCourse`."""
+    """The limits on each student's code. See `qcourse.course.QCourse`."""
 
     call_seconds: float
     total_seconds: int
+    cell_seconds: float
     idle_seconds: float
     memory_mb: int
     scratch_mb: int
     confine: bool
     secrets: tuple[str, ...]  # folders that stay closed even if they lie among the libraries
+
+
+@dataclass(frozen=True)
+class Handout:
+    """The code that students were given."""
+
+    cells: tuple[tuple[str, str], ...]  # each source, and the function that it tests, if any
+    exercises: tuple[str, ...]
+
+
+@dataclass
+class Plan:
+    """One run of a notebook."""
+
+    cells: list[str]
+    set_up: tuple[str, str] = ("", "")  # the definition that SET_UP stands for, and its call
+    files: dict[str, bytes] = field(default_factory=dict)
+    forgiving: bool = False
+    slow: set[str] = field(default_factory=set)
+    needed: set[str] = field(default_factory=set)  # to be run, though slow or a demonstration

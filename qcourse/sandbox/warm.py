@@ -3,6 +3,8 @@
 It starts afresh, with an empty environment, and never loads a test or a solution.
 """
 
+import contextlib
+import functools
 import gc
 import importlib
 import os
@@ -10,6 +12,7 @@ import pickle
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -19,17 +22,29 @@ from typing import Any
 import psutil
 
 from qcourse.kit import figure_probes, torch_probes  # noqa: F401  a child cannot read the package
-from qcourse.sandbox import child, wire
-from qcourse.sandbox.policy import Policy
+from qcourse.sandbox import child, names, wire
+from qcourse.sandbox.notebook import UNPARSABLE, Notebook, statements
+from qcourse.sandbox.policy import Handout, Policy
+from qcourse.sandbox.shell import start_shell
+
+ROOMS = "student", "solution"  # scratch folders, since a student's child may borrow from another
 
 
-def _warm_up(libraries: list[str]) -> None:
-    for name in ["numpy.random", "numpy.ma", "gymnasium", "tqdm", "dataclasses", *libraries]:
-        importlib.import_module(name)
-    if "matplotlib" in libraries:
-        import seaborn
-
+def _warm_up(handout: Handout, home: Path) -> Notebook:
+    """Imports what the given cells import, so that no child has to."""
+    notebook = Notebook(start_shell(str(home / "ipython")), handout)
+    libraries = ["numpy.random", "numpy.ma", "tqdm"]
+    for cell, _ in handout.cells:
+        with contextlib.suppress(*UNPARSABLE):
+            libraries += [
+                m for s in statements(notebook.shell, cell) for m in names.imports(s.node)
+            ]
+    for name in libraries:
+        with contextlib.suppress(ImportError, ValueError):
+            importlib.import_module(name)
+    if seaborn := sys.modules.get("seaborn"):
         figure_probes.heatmap_shown(lambda *_: seaborn.heatmap([[0, 1]], annot=True), {}, 0)
+    return notebook
 
 
 def _in_child(work: Callable[[], Any]) -> int:
@@ -42,20 +57,33 @@ def _in_child(work: Callable[[], Any]) -> int:
         os._exit(1)
 
 
-def _confinement(home: Path, policy: Policy) -> Callable[[], None]:
-    """Returns what confines a child, once a trial child has shown that it holds."""
+def _confinement(scratch: Path, policy: Policy) -> Callable[[], None]:
+    """Returns what confines a child, once a trial child has shown that it holds, and works."""
     if not policy.confine:
         return lambda: None
     from qcourse.sandbox import confine
 
-    enter = confine.prepare(home / "scratch", policy.secrets)
+    enter = confine.prepare(scratch, policy.secrets)
+    ours, theirs = os.pipe()
 
     def trial() -> None:
         enter()
-        os._exit(len(confine.gaps(home)))
+        if confine.gaps(scratch.parent):
+            os._exit(1)
+        os.write(theirs, " or ".join(confine.wrongly_denied(scratch)).encode())
 
-    if os.waitpid(_in_child(trial), 0)[1]:
+    escaped = os.waitpid(_in_child(trial), 0)[1]
+    os.close(theirs)
+    with os.fdopen(ours) as pipe:
+        denied = pipe.read()
+    if escaped:
         raise OSError("a trial process was not held by Landlock and seccomp")
+    if denied:
+        raise OSError(
+            f"Landlock's rules do not let it {denied}. They grant nothing on a folder that is "
+            "shared with another system, such as /mnt/c or a bind mount: move that to a Linux disk"
+        )
+    _empty(scratch)
     return enter
 
 
@@ -66,16 +94,16 @@ def _empty(folder: Path) -> None:
         subprocess.run(["/bin/sh", "-c", clear, "sh", folder], env={"PATH": os.defpath}, check=True)
 
 
-def _reap(pid: int, grace: float) -> tuple[int | None, float]:
-    """The child's exit code, or None if it had to be killed, and its CPU time."""
+def _reap(pid: int, grace: float) -> int | None:
+    """The child's exit code, or None if it had to be killed."""
     deadline = time.monotonic() + grace
-    while not (ended := os.wait4(pid, os.WNOHANG))[0]:
+    while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
         if time.monotonic() >= deadline:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
-            return None, 0.0
+            return None
         time.sleep(0.005)
-    return os.waitstatus_to_exitcode(ended[1]), ended[2].ru_utime + ended[2].ru_stime
+    return os.waitstatus_to_exitcode(ended[1])
 
 
 def main() -> None:
@@ -86,47 +114,49 @@ def main() -> None:
     def reply(content: Any) -> None:
         control.sendall(wire.framed(wire.pack(content)))
 
-    policy, libraries = pickle.loads(wire.unframed(lambda n: control.recv(n, socket.MSG_WAITALL)))
-    _warm_up(libraries)
-    with tempfile.TemporaryDirectory(prefix="qcourse-") as home:
-        scratch, children = Path(home, "scratch"), set()
-        scratch.mkdir()
-        os.environ.pop("MPLCONFIGDIR")
-        os.environ.update(HOME=str(scratch), TMPDIR=str(scratch))
-        tempfile.tempdir = None
+    policy, handout = pickle.loads(wire.unframed(lambda n: control.recv(n, socket.MSG_WAITALL)))
+    with (
+        tempfile.TemporaryDirectory(prefix="qcourse-") as home,
+        contextlib.suppress(ConnectionError),
+    ):
+        rooms = {room: Path(home, room) for room in ROOMS}
         try:
-            enter = _confinement(Path(home), policy)
+            for scratch in rooms.values():
+                scratch.mkdir()
+            enter = {room: _confinement(scratch, policy) for room, scratch in rooms.items()}
         except Exception as error:
             reply({"refused": f"{type(error).__name__}: {error}"})
             return
+        notebook = _warm_up(handout, Path(home))
+        os.environ.pop("MPLCONFIGDIR")
+        tempfile.tempdir = None
         baseline = psutil.Process().memory_info().vms
         gc.freeze()  # or the first collection in each child would copy every page
 
-        def serve(fd: int) -> None:
+        def serve(fd: int, room: str) -> None:
             control.close()
             os.dup2(1, 2)
-            os.chdir(scratch)
+            os.chdir(rooms[room])
+            os.environ.update(HOME=str(rooms[room]), TMPDIR=str(rooms[room]))
             child.limit(policy, baseline)
-            enter()
-            child.Server(os.fdopen(fd, "rb"), os.fdopen(os.dup(fd), "wb"), policy).serve()
+            enter[room]()
+            child.Server(os.fdopen(fd, "rb"), os.fdopen(os.dup(fd), "wb"), policy, notebook).serve()
 
+        children: dict[int, str] = {}
         try:
-            reply({"scratch": str(scratch)})
+            reply({"home": home})
             while (message := socket.recv_fds(control, 64, 1))[0]:
-                request, fds = message[:2]
+                request, fds = message[0].decode(), message[1]
                 if fds:
-                    children.add(pid := _in_child(lambda: serve(fds[0])))  # noqa: B023
+                    children[pid := _in_child(functools.partial(serve, fds[0], request))] = request
                     os.close(fds[0])
                     reply(pid)
                 else:
                     pid, grace = map(int, request.split())
-                    children.remove(pid)
-                    outcome = _reap(pid, grace)
-                    _empty(scratch)
-                    reply(outcome)
-        except ConnectionError:
-            pass
+                    code = _reap(pid, grace)
+                    _empty(rooms[children.pop(pid)])
+                    reply(code)
         finally:
-            for pid in children:
+            for pid, room in children.items():
                 _reap(pid, 0)
-            _empty(scratch)
+                _empty(rooms[room])

@@ -19,9 +19,9 @@ def framed(payload: bytes) -> bytes:
     return LENGTH.pack(len(payload)) + payload
 
 
-def unframed(read: Callable[[int], bytes]) -> bytes:
+def unframed(read: Callable[[int], bytes], most: int = MAX_BYTES) -> bytes:
     (size,) = LENGTH.unpack(read(LENGTH.size))
-    if size > MAX_BYTES:
+    if size > most:
         raise ValueError("the message is too long")
     return read(size)
 

@@ -1,0 +1,128 @@
+"""A notebook that runs in a confined child, as the judge sees it. No reply is trusted."""
+
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from qcourse.errors import GraderFault, Stopped
+from qcourse.grading.model import Master
+from qcourse.kit.diagnosis import Finding, raised
+from qcourse.kit.probes import Reading
+from qcourse.sandbox.host import GARBLED, Budget, Child, Sandbox
+from qcourse.sandbox.policy import Plan
+
+if TYPE_CHECKING:
+    from qcourse.grading.lender import Lender
+
+GLANCE_IDLE_SECONDS = 0.5  # that a run may sleep, unless a function needs a slow statement
+MAX_TEXT = 20_000
+
+_local = threading.local()  # a Dask worker grades in several threads
+
+
+def sandbox(master: Master) -> Sandbox:
+    boxes = vars(_local).setdefault("boxes", {})
+    key = master.policy, master.handout
+    if key not in boxes:
+        boxes[key] = Sandbox(*key)
+    return boxes[key]
+
+
+def forget_sandboxes() -> None:
+    for box in vars(_local).pop("boxes", {}).values():
+        box.close()
+
+
+def plain_error(content: Any) -> Reading:
+    return {key: _text(_field(content, key))[:300] for key in ("error", "detail", "line")}
+
+
+def _field(content: Any, key: str) -> Any:
+    return content.get(key) if type(content) is dict else None
+
+
+def _text(value: Any) -> str:
+    return value if type(value) is str else ""
+
+
+def _list(value: Any) -> list[Any]:
+    return value[:1000] if type(value) is list else []
+
+
+def _gaps(value: Any) -> set[tuple[str, str]]:
+    return {gap for gap in _list(value) if type(gap) is tuple and [*map(type, gap)] == [str, str]}
+
+
+class Description(NamedTuple):
+    """A function at one moment of a run."""
+
+    is_written: bool
+    error: Reading | None  # why its definition failed
+    code: str
+    mentions: set[str]
+    fingerprint: str
+    gaps: set[tuple[str, str]]
+
+
+class Kernel:
+    """Its methods raise Stopped when the code breaks a limit or ends the process."""
+
+    def __init__(
+        self,
+        master: Master,
+        plan: Plan,
+        room: str = "student",
+        lender: "Lender | None" = None,
+    ) -> None:
+        self.policy, self.seed = master.policy, master.seed % 2**31
+        self.plan, self.lent = plan, lender.offered if lender else ()
+        self.child: Child = sandbox(master).fork(room)
+        self.child.lend = lender.lend if lender else self.child.lend
+        idle = self.policy.idle_seconds if plan.needed else GLANCE_IDLE_SECONDS
+        self.budget = Budget(self.policy.total_seconds, idle)
+
+    def pauses(self) -> Iterator[list[str]]:
+        """Runs the cells, and yields the names that each self-check checks."""
+        self.ask("load", self.plan, list(self.lent), self.seed)
+        while self.child.is_alive:
+            self.child.charge_to(self.budget)
+            if (checked := self.ask("resume")) is None:
+                return
+            self.child.running = ""
+            yield [_text(name) for name in _list(checked)]
+
+    def begin_test(self) -> None:
+        self.child.charge_to(Budget(self.policy.total_seconds, self.policy.idle_seconds))
+
+    def describe(self, name: str) -> Description:
+        about = self.ask("describe", name, self.seed)
+        is_written, error = _field(about, "written") is True, _field(about, "error")
+        code = _field(about, "code") if is_written else _field(error, "in")
+        return Description(
+            is_written,
+            plain_error(error) if error else None,
+            _text(code)[:MAX_TEXT],
+            set(map(_text, _list(_field(about, "mentions")))),
+            _text(_field(about, "fingerprint")),
+            _gaps(_field(about, "gaps")),
+        )
+
+    def gaps_met(self) -> set[tuple[str, str]]:
+        return _gaps(self.ask("gaps_met"))
+
+    def ask(self, *request: Any) -> Any:
+        if not self.child.is_alive:
+            raise Stopped(GARBLED)
+        try:
+            kind, content = self.child.ask(*request)
+        except Stopped:
+            raise
+        except Exception as error:  # a test would take it for the student's
+            raise GraderFault(repr(error)) from error
+        if kind != "done":
+            reading = plain_error(content)
+            raise Stopped(Finding(f"raises {reading['error']}", raised(reading)))
+        return content
+
+    def close(self) -> None:
+        self.child.close()

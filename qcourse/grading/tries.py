@@ -1,0 +1,197 @@
+"""Give each function its best try.
+
+The notebook is run as a kernel would run it, and each function is tested at its self-check and at
+the end. One that falls short gets a forgiving run in a child of its own. If it may depend on a
+statement that was skipped, all this is done again with that statement. No try can lower a mark.
+"""
+
+import ast
+import contextlib
+import functools
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from qcourse.catalogue import CATALOGUE
+from qcourse.errors import Stopped
+from qcourse.grading import plans
+from qcourse.grading.document import Cell
+from qcourse.grading.doubts import doubt
+from qcourse.grading.judge import exercises_in, is_self_check, judge
+from qcourse.grading.kernel import Kernel
+from qcourse.grading.lender import Lender, solution_uses
+from qcourse.grading.model import Master, Test, Verdict
+from qcourse.kit.checks import TOO_SLOW, missing_library
+from qcourse.kit.diagnosis import NOT_WRITTEN, Finding
+from qcourse.marking.marks import ONLY_THE_EXAMPLES
+from qcourse.sandbox.policy import Plan
+
+MAX_ROUNDS = 4
+MAX_CHECKS = 3  # self-checks of one function in a run
+MAX_CUTS = 30  # statements of a notebook that may be cut off
+MAX_LONG_CUTS = 3  # of those, after their full time
+
+
+def libraries_of(function: str) -> list[str]:
+    return CATALOGUE[function].libraries if function in CATALOGUE else []
+
+
+class Tries:
+    """`verdicts` are by test, and `code` is by function."""
+
+    def __init__(self, master: Master, cells: list[Cell], files: dict[str, bytes]) -> None:
+        self.master, self.cells = master, cells
+        self.plan = plans.as_a_kernel_would(cells, files)
+        self.verdicts: dict[str, Verdict] = {}
+        self.code: dict[str, str] = {}
+        self.gaps: dict[str, set[tuple[str, str]]] = defaultdict(set)  # by test
+        self.too_slow: set[str] = set()  # statements that were cut off though they were needed
+        self.runaways: set[tuple[str, ...]] = set()
+        self.borrowed: dict[str, set[str]] = defaultdict(set)
+        self.tests = []
+        for test in master.tests:
+            if library := missing_library(libraries_of(test.function)):
+                lack = Finding("not graded", f"{library} is not installed on the grader")
+                self.verdicts[test.id] = Verdict(None, lack)
+            else:
+                self.tests.append(test)
+
+    def run(self) -> "Tries":
+        for _ in range(MAX_ROUNDS):
+            self.gaps.clear()
+            self._run(self.plan, self._short())
+            for test in self._short():
+                if self._may_be_written(test):
+                    self._forgive(test)
+            gaps = {gap for test in self._short() for gap in self.gaps[test.id]}
+            needed = {text for kind, text in gaps if kind == "skipped"} - self.too_slow
+            if needed <= self.plan.needed or len(self.too_slow) >= MAX_LONG_CUTS:
+                break
+            self.plan.needed.update(needed)
+        for test in self._short():
+            if finding := doubt(self.gaps[test.id]):
+                self.verdicts[test.id] = Verdict(None, finding)
+        self.verdicts = {test.id: self.verdicts[test.id] for test in self.master.tests}
+        return self
+
+    def fails_self_check(self, test: Test) -> bool:
+        """Whether a test that lost marks also fails on the examples that the student can see."""
+        verdict = self.verdicts[test.id]
+        if verdict.points is None or not verdict.finding:
+            return False
+        if test.function in CATALOGUE:
+            return verdict.finding.mistake != ONLY_THE_EXAMPLES
+        checks = [node for node in ast.parse(test.source).body if is_self_check(node)]
+        visible = "\n".join(ast.unparse(line) for node in checks for line in node.body)
+        master = replace(self.master, tests=[replace(test, source=f"{visible}\npass")])
+        vars(master)["handout"] = self.master.handout
+        return bool(Tries(master, self.cells, self.plan.files).run().verdicts[test.id].finding)
+
+    def _short(self) -> list[Test]:
+        """The tests that have not given full marks."""
+        earned = {name: verdict.points for name, verdict in self.verdicts.items()}
+        return [test for test in self.tests if earned.get(test.id) != test.points]
+
+    def _may_be_written(self, test: Test) -> bool:
+        if test.id not in self.verdicts or self.verdicts[test.id].finding != NOT_WRITTEN:
+            return True
+        return bool(self.plan.files) or any(
+            c in self._own_text for c in (test.function, "import *")
+        )
+
+    @functools.cached_property
+    def _own_text(self) -> str:
+        given = {cell["source"] for cell in self.master.notebook["cells"]}
+        own = (
+            plans.without_helpers(cell.source) for cell in self.cells if cell.source not in given
+        )
+        return "\n".join(own)
+
+    @functools.cached_property
+    def _forgiving(self) -> Plan:
+        return plans.forgiving(self.master, self.cells, self.plan)
+
+    def _forgive(self, test: Test) -> None:
+        function = test.function
+        lent = tuple(
+            helper
+            for helper in dict.fromkeys(other.function for other in self._short())
+            if helper != function
+            and function not in self.borrowed[helper]
+            and not solution_uses(self.master, helper, function)
+        )
+        with contextlib.closing(Lender(self.master, lent)) as lender:
+            self._run(self._forgiving, [test], lender)
+        self.borrowed[function] |= lender.asked_for
+        if lender.asked_for and test in self._short():  # it may rely on a quirk of its own helper
+            with_right_helper = self.verdicts[test.id], self.code.get(function, "")
+            self._run(self._forgiving, [test])
+            if self.verdicts[test.id].points == with_right_helper[0].points:
+                self.verdicts[test.id], self.code[function] = with_right_helper
+
+    def _run(self, plan: Plan, tests: list[Test], lender: Lender | None = None) -> None:
+        """Whenever the child dies, a new one runs the cells again, without what killed it."""
+        done: set[tuple[str, int]] = set()
+        while any((test.id, 0) not in done for test in tests if test in self._short()):
+            with contextlib.closing(Kernel(self.master, plan, lender=lender)) as kernel:
+                try:
+                    self._follow(kernel, tests, done)
+                except Stopped as stop:
+                    if not self._cut(kernel.child.running):
+                        self._give_up(tests, stop.finding)
+                        return
+
+    def _follow(self, kernel: Kernel, tests: list[Test], done: set[tuple[str, int]]) -> None:
+        """`done` holds each test's moments: the number of a self-check, or 0 for the end."""
+
+        def test_once(test: Test, moment: int) -> None:
+            if kernel.child.is_alive and (test.id, moment) not in done and test in self._short():
+                done.add((test.id, moment))
+                self._test(kernel, test)
+
+        checks: Counter[str] = Counter()
+        for checked in kernel.pauses():
+            for test in (test for test in tests if test.function in checked):
+                checks[test.id] += 1
+                test_once(test, min(checks[test.id], MAX_CHECKS))
+            if not any(test in tests for test in self._short()):
+                return
+        for test in tests:
+            test_once(test, 0)
+
+    def _cut(self, statement: str) -> bool:
+        """Leaves a statement out from now on. False if that cannot help."""
+        plan = self.plan
+        if statement in plan.needed:
+            plan.needed.remove(statement)
+            self.too_slow.add(statement)
+        elif not statement or statement in plan.slow or len(plan.slow) >= MAX_CUTS:
+            return False
+        plan.slow.add(statement)
+        return len(self.too_slow) <= MAX_LONG_CUTS
+
+    def _give_up(self, tests: list[Test], finding: Finding) -> None:
+        for test in tests:
+            self.verdicts.setdefault(test.id, Verdict(0.0, finding))
+            self.gaps[test.id].add(("skipped", min(self.plan.slow, default="the notebook")))
+
+    def _test(self, kernel: Kernel, test: Test) -> None:
+        kernel.begin_test()
+        try:
+            about = {name: kernel.describe(name) for name in exercises_in(self.master, test)}
+        except Stopped as stop:
+            self.verdicts.setdefault(test.id, Verdict(0.0, stop.finding))
+            return
+        self.gaps[test.id].update(*(described.gaps for described in about.values()))
+        state = (test.id, *(described.fingerprint for described in about.values()))
+        if state in self.runaways:  # the same endless loop is waited for only once
+            return
+        verdict = judge(self.master, test, kernel, about)
+        if not kernel.child.is_alive:
+            is_endless = verdict.finding and verdict.finding.mistake == TOO_SLOW.mistake
+            self.runaways.update([state] if is_endless or kernel.plan.forgiving else [])
+        elif verdict.points != test.points:
+            with contextlib.suppress(Stopped):
+                self.gaps[test.id] |= kernel.gaps_met()
+        best = self.verdicts.get(test.id)
+        if not best or (verdict.points or 0) >= (best.points or 0):
+            self.verdicts[test.id], self.code[test.function] = verdict, about[test.function].code

@@ -1,0 +1,138 @@
+"""Which global names a statement sets and uses, and which a live function can reach."""
+
+import ast
+import contextlib
+import dis
+import functools
+import gc
+import hashlib
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from qcourse.kit.checks import names_in
+
+DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+MAX_OBJECTS = 5_000
+
+
+def running_now(node: ast.AST) -> Iterator[ast.AST]:
+    """The parts of a statement, without the bodies of its functions, but with its magics' code."""
+    waiting = [node]
+    while waiting:
+        yield (part := waiting.pop())
+        if isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef):
+            waiting += [*part.decorator_list, *part.args.defaults]
+        elif not isinstance(part, ast.Lambda):
+            waiting += ast.iter_child_nodes(part)
+        if magic := magic_in(part):
+            with contextlib.suppress(SyntaxError):
+                waiting.append(ast.parse(magic[-1]))
+
+
+def magic_in(node: ast.AST) -> list[str]:
+    """The name and the texts of a magic, if this is the call that IPython makes of one."""
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", "").endswith("_magic"):
+        return [str(text.value) for text in node.args if isinstance(text, ast.Constant)]
+    return []
+
+
+def imports(node: ast.AST) -> list[str]:
+    found = []
+    for part in running_now(node):
+        if isinstance(part, ast.Import):
+            found += [alias.name for alias in part.names]
+        elif isinstance(part, ast.ImportFrom):
+            found.append(part.module or "")
+    return found
+
+
+def sets_and_uses(node: ast.AST) -> tuple[set[str], set[str]]:
+    """The names that a statement binds or stores into, and those that it reads as it runs."""
+    sets, uses, local = set(), set(), set[ast.AST]()
+    for part in running_now(node):
+        if isinstance(part, ast.comprehension):
+            local.update(ast.walk(part.target))
+        elif isinstance(part, DEFINITIONS):
+            sets.add(part.name)
+        elif isinstance(part, ast.alias):
+            sets.add(part.asname or part.name.split(".")[0])
+        elif isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load):
+            uses.add(part.id)
+        elif isinstance(part, ast.AugAssign) and isinstance(part.target, ast.Name):
+            uses.add(part.target.id)
+        elif not isinstance(getattr(part, "ctx", ast.Load()), ast.Load) and part not in local:
+            while isinstance(part, ast.Attribute | ast.Subscript):
+                part = part.value
+            sets.update([part.id] if isinstance(part, ast.Name) else [])
+    return sets, uses
+
+
+@functools.lru_cache(maxsize=1024)
+def globals_of(code: CodeType) -> dict[str, bool]:
+    """The global names in some code, and for each whether the code assigns it."""
+    found: dict[str, bool] = {}
+    for step in dis.get_instructions(code):
+        if isinstance(step.argval, CodeType):
+            found = globals_of(step.argval) | found
+        elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"):
+            found[step.argval] = found.get(step.argval) or step.opname == "STORE_GLOBAL"
+    return found
+
+
+class Reach:
+    """All that can be reached from some global names: through code, closures and objects."""
+
+    def __init__(
+        self, roots: Iterable[str], namespace: dict[str, Any], but: Collection[str] = ()
+    ) -> None:
+        self.names = dict.fromkeys((name for name in roots if name not in but), False)
+        self.objects: dict[int, Any] = {}
+        self.mentions: set[str] = set()  # the attributes in that code too
+        waiting = deque(namespace.get(name) for name in self.names)
+        while waiting and len(self.objects) < MAX_OBJECTS:
+            if id(value := waiting.popleft()) in self.objects:
+                continue
+            self.objects[id(value)] = value
+            if isinstance(value, FunctionType):
+                waiting += [value.__defaults__, value.__closure__, vars(value)]
+                own = globals_of(value.__code__) if value.__globals__ is namespace else {}
+                for name in (name for name in own if name not in but):
+                    self.names[name] = self.names.get(name) or own[name]
+                    waiting.append(namespace.get(name))
+                self.mentions.update(names_in(value) if own else ())
+            else:
+                waiting += _parts_of(value)[:MAX_OBJECTS]
+
+    def fingerprint(self) -> str:
+        """The same for the same code and data, also in another process."""
+        digest = hashlib.sha256()
+        for value in self.objects.values():
+            if isinstance(value, FunctionType):
+                code = value.__code__
+                constants = [getattr(constant, "co_code", constant) for constant in code.co_consts]
+                value = code.co_code, code.co_names, constants
+            elif type(value) is np.ndarray:
+                value = value.flat[:1000].tolist()
+            elif type(value) not in (bool, int, float, str, ModuleType):
+                value = type(value)
+            with contextlib.suppress(ValueError):  # a number with too many digits to write
+                digest.update(ascii(value).encode())
+        return digest.hexdigest()
+
+
+def _parts_of(value: Any) -> list[Any]:
+    """What a container or a student's own object holds. Of a library's, only wrapped functions."""
+    if isinstance(value, ModuleType) or (type(value) is dict and "__builtins__" in value):
+        return []
+    if issubclass(type(value), type):
+        return [*vars(value).values(), *value.__bases__] if value.__module__ == "__main__" else []
+    parts = gc.get_referents(value)
+    if type(value).__module__ in ("__main__", "builtins", "collections", "functools", "types"):
+        return parts
+    parts += [item for part in parts if type(part) is dict for item in part.values()]
+    return [part for part in parts if type(part) is FunctionType]
