@@ -12,7 +12,7 @@ from qcourse.grading.rebuild import rebuild
 from qcourse.grading.submission import choose
 from qcourse.grading.tries import Tries
 
-_proven: set[str] = set()
+_proven: dict[str, Master] = {}  # by digest; a worker is sent a new copy with each submission
 
 
 def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
@@ -37,6 +37,7 @@ def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
 
 
 def _graded(master: Master, files: Files) -> tuple[Result, bytes]:
+    master = _proven.get(master.digest, master)
     submission = choose(master, files)
     prove_tests(master)
     tries = Tries(master, submission.cells, submission.beside).run()
@@ -96,4 +97,4 @@ def prove_tests(master: Master) -> None:
                 f"In source/{master.name}, the solution earns {verdict.points or 0:g} of the "
                 f"{test.points:g} points of {test.id}{why}. Mend it, the test or the points."
             )
-    _proven.add(master.digest)
+    _proven[master.digest] = master

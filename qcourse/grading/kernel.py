@@ -1,5 +1,6 @@
 """A notebook that runs in a confined child, as the judge sees it. No reply is trusted."""
 
+import pickle
 import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 GLANCE_IDLE_SECONDS = 0.5  # that a run may sleep, unless a function needs a slow statement
 MAX_TEXT = 20_000
+
+Exchange = tuple[tuple[Any, ...], Any]  # a request, and its reply
 
 _local = threading.local()  # a Dask worker grades in several threads
 
@@ -80,13 +83,14 @@ class Kernel:
         self.child.lend = lender.lend if lender else self.child.lend
         idle = self.policy.idle_seconds if plan.needed else GLANCE_IDLE_SECONDS
         self.budget = Budget(self.policy.total_seconds, idle)
+        self.last: Exchange = (), None
 
-    def pauses(self) -> Iterator[list[str]]:
-        """Runs the cells, and yields the names that each self-check checks."""
+    def pauses(self, wanted: set[str]) -> Iterator[list[str]]:
+        """Runs the cells, and at each self-check of these functions yields their names."""
         self.ask("load", self.plan, list(self.lent), self.seed)
         while self.child.is_alive:
             self.child.charge_to(self.budget)
-            if (checked := self.ask("resume")) is None:
+            if (checked := self.ask("resume", wanted)) is None:
                 return
             self.child.running = ""
             yield [_text(name) for name in _list(checked)]
@@ -107,6 +111,13 @@ class Kernel:
             _gaps(_field(about, "gaps")),
         )
 
+    def repeats(self, exchange: Exchange) -> bool:
+        """Whether this child answers a request just as another did."""
+        try:
+            return pickle.dumps(self.ask(*exchange[0])) == pickle.dumps(exchange[1])
+        except Stopped:
+            return not self.child.is_alive
+
     def gaps_met(self) -> set[tuple[str, str]]:
         return _gaps(self.ask("gaps_met"))
 
@@ -122,6 +133,7 @@ class Kernel:
         if kind != "done":
             reading = plain_error(content)
             raise Stopped(Finding(f"raises {reading['error']}", raised(reading)))
+        self.last = request, content
         return content
 
     def close(self) -> None:

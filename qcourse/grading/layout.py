@@ -1,5 +1,7 @@
 """Match a student's cells with the master's, to find written answers and whatever they added."""
 
+import copy
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -58,9 +60,14 @@ class _Matcher:
         # An answer is sought in its own cell, in the prompt above it, and in new cells below.
         self.asks = {q.index - 1: q.index for q in master.questions}
         self.asks |= {q.index: q.index for q in master.questions}
-        self.layout, self.place = Layout(), 0
 
-    def add(self, cell: Cell) -> None:
+    def match(self, cells: list[Cell]) -> Layout:
+        self.layout, self.place = Layout(), 0
+        for cell in cells:
+            self._add(cell)
+        return self.layout
+
+    def _add(self, cell: Cell) -> None:
         if (same := self._same(cell.source)) is not None:
             self.place = same
         elif cell.kind == "code":
@@ -133,8 +140,8 @@ class _Matcher:
         return next((self.homes[name] for name in defined_in(source) if name in self.homes), None)
 
 
+_matcher = functools.lru_cache(maxsize=8)(_Matcher)
+
+
 def lay_out(master: Master, cells: list[Cell]) -> Layout:
-    matcher = _Matcher(master)
-    for cell in cells:
-        matcher.add(cell)
-    return matcher.layout
+    return copy.copy(_matcher(master)).match(cells)

@@ -40,8 +40,7 @@ class Lender:
 
     def _start(self) -> Kernel:
         self.kernel = Kernel(self.master, Plan(self.master.solution, forgiving=True), "solution")
-        for _ in self.kernel.pauses():
-            pass
+        list(self.kernel.pauses(set()))
         self.kernel.begin_test()
         self.kernel.ask("seed", self.kernel.seed)
         return self.kernel

@@ -47,7 +47,7 @@ class Question:
     is_task: bool  # nbgrader's task cells have no answer of their own
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class Master:
     """An assignment, as the grader needs it."""
 

@@ -17,7 +17,7 @@ from qcourse.grading import plans
 from qcourse.grading.document import Cell
 from qcourse.grading.doubts import doubt
 from qcourse.grading.judge import exercises_in, is_self_check, judge
-from qcourse.grading.kernel import Kernel
+from qcourse.grading.kernel import Exchange, Kernel
 from qcourse.grading.lender import Lender, solution_uses
 from qcourse.grading.model import Master, Test, Verdict
 from qcourse.kit.checks import TOO_SLOW, missing_library
@@ -45,7 +45,8 @@ class Tries:
         self.code: dict[str, str] = {}
         self.gaps: dict[str, set[tuple[str, str]]] = defaultdict(set)  # by test
         self.too_slow: set[str] = set()  # statements that were cut off though they were needed
-        self.runaways: set[tuple[str, ...]] = set()
+        self.tested: dict[tuple[str, ...], Exchange] = {}  # by test and fingerprints
+        self.runaways: set[tuple[str, ...]] = set()  # an endless loop is waited for only once
         self.borrowed: dict[str, set[str]] = defaultdict(set)
         self.tests = []
         for test in master.tests:
@@ -58,6 +59,7 @@ class Tries:
     def run(self) -> "Tries":
         for _ in range(MAX_ROUNDS):
             self.gaps.clear()
+            self.tested.clear()
             self._run(self.plan, self._short())
             for test in self._short():
                 if self._may_be_written(test):
@@ -94,9 +96,8 @@ class Tries:
     def _may_be_written(self, test: Test) -> bool:
         if test.id not in self.verdicts or self.verdicts[test.id].finding != NOT_WRITTEN:
             return True
-        return bool(self.plan.files) or any(
-            c in self._own_text for c in (test.function, "import *")
-        )
+        clues = test.function, "import *"
+        return bool(self.plan.files) or any(clue in self._own_text for clue in clues)
 
     @functools.cached_property
     def _own_text(self) -> str:
@@ -146,10 +147,10 @@ class Tries:
         def test_once(test: Test, moment: int) -> None:
             if kernel.child.is_alive and (test.id, moment) not in done and test in self._short():
                 done.add((test.id, moment))
-                self._test(kernel, test)
+                self._test(kernel, test, is_last=kernel.plan.forgiving and not moment)
 
         checks: Counter[str] = Counter()
-        for checked in kernel.pauses():
+        for checked in kernel.pauses({test.function for test in tests}):
             for test in (test for test in tests if test.function in checked):
                 checks[test.id] += 1
                 test_once(test, min(checks[test.id], MAX_CHECKS))
@@ -174,7 +175,8 @@ class Tries:
             self.verdicts.setdefault(test.id, Verdict(0.0, finding))
             self.gaps[test.id].add(("skipped", min(self.plan.slow, default="the notebook")))
 
-    def _test(self, kernel: Kernel, test: Test) -> None:
+    def _test(self, kernel: Kernel, test: Test, is_last: bool) -> None:
+        """A function that looks unchanged is not tested again. In the end it must also act so."""
         kernel.begin_test()
         try:
             about = {name: kernel.describe(name) for name in exercises_in(self.master, test)}
@@ -183,9 +185,12 @@ class Tries:
             return
         self.gaps[test.id].update(*(described.gaps for described in about.values()))
         state = (test.id, *(described.fingerprint for described in about.values()))
-        if state in self.runaways:  # the same endless loop is waited for only once
+        if state in self.runaways:
+            return
+        if state in self.tested and (not is_last or kernel.repeats(self.tested[state])):
             return
         verdict = judge(self.master, test, kernel, about)
+        self.tested[state] = kernel.last
         if not kernel.child.is_alive:
             is_endless = verdict.finding and verdict.finding.mistake == TOO_SLOW.mistake
             self.runaways.update([state] if is_endless or kernel.plan.forgiving else [])

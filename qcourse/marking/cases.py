@@ -22,6 +22,13 @@ class Batch(list[Case]):
 
     expected: dict[str, list[Reading]]
 
+    def __getitem__(self, index: Any) -> Any:
+        if not isinstance(index, slice):
+            return super().__getitem__(index)
+        part = vars(self).setdefault(repr(index), Batch(super().__getitem__(index)))
+        vars(part).setdefault("expected", {})
+        return part
+
 
 def generator(make: Callable[..., Cases]) -> Callable[..., Batch]:
     @functools.lru_cache(maxsize=64)

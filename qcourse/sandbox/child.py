@@ -10,6 +10,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from time import monotonic
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -20,6 +21,7 @@ from qcourse.sandbox.names import Reach
 from qcourse.sandbox.notebook import Gap, Notebook
 from qcourse.sandbox.policy import Plan, Policy
 
+RENEW_SECONDS = 0.01
 GLANCE_SECONDS = 0.3  # for a statement that no function is known to need
 OUT_OF_MEMORY = 77  # an exit code
 
@@ -102,9 +104,9 @@ class Server:
         self.notebook.pinned = {name: self._borrowed(name) for name in lent}
         self.pauses = self.notebook.run(plan, starting)
 
-    def resume(self) -> list[str] | None:
-        """Runs on to the next self-check, and returns what it checks. None at the end."""
-        return next(self.pauses, None)
+    def resume(self, wanted: set[str]) -> list[str] | None:
+        """Runs on to the next self-check of these functions, and names them. None at the end."""
+        return next((checked for checked in self.pauses if wanted.intersection(checked)), None)
 
     def describe(self, name: str, seed: int) -> dict[str, Any]:
         """What the judge needs to know before it tests a function."""
@@ -147,11 +149,14 @@ class Server:
         return borrowed
 
     def _timed(self, name: str) -> Function:
-        function, seconds = self.namespace[name], self.policy.call_seconds
+        function, renew_at = self.namespace[name], 0.0
 
         @functools.wraps(function)
         def timed(*arguments: Any, **named: Any) -> Any:
-            signal.setitimer(signal.ITIMER_PROF, seconds)
+            nonlocal renew_at
+            if (now := monotonic()) > renew_at:  # setting the timer costs more than most calls
+                renew_at = now + RENEW_SECONDS
+                _allow(self.policy.call_seconds + RENEW_SECONDS)
             try:
                 return function(*arguments, **named)
             except Exception as error:

@@ -6,6 +6,7 @@ import dis
 import functools
 import gc
 import hashlib
+import os
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
@@ -17,6 +18,7 @@ from qcourse.kit.checks import names_in
 
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+UNTRACEABLE = {"globals", "vars", "eval", "exec"}  # code with these can reach anything
 MAX_OBJECTS = 5_000
 
 
@@ -110,7 +112,7 @@ class Reach:
 
     def fingerprint(self) -> str:
         """The same for the same code and data, also in another process."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(os.urandom(8) if self.mentions & UNTRACEABLE else b"")
         for value in self.objects.values():
             if isinstance(value, FunctionType):
                 code = value.__code__
@@ -125,13 +127,17 @@ class Reach:
         return digest.hexdigest()
 
 
+def _is_namespace(value: Any) -> bool:
+    return type(value) is dict and "__builtins__" in value
+
+
 def _parts_of(value: Any) -> list[Any]:
     """What a container or a student's own object holds. Of a library's, only wrapped functions."""
-    if isinstance(value, ModuleType) or (type(value) is dict and "__builtins__" in value):
+    if isinstance(value, ModuleType) or _is_namespace(value):
         return []
     if issubclass(type(value), type):
         return [*vars(value).values(), *value.__bases__] if value.__module__ == "__main__" else []
-    parts = gc.get_referents(value)
+    parts = [part for part in gc.get_referents(value) if not _is_namespace(part)]
     if type(value).__module__ in ("__main__", "builtins", "collections", "functools", "types"):
         return parts
     parts += [item for part in parts if type(part) is dict for item in part.values()]

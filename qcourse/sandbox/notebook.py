@@ -79,7 +79,7 @@ class Notebook:
 
     def __init__(self, shell: Shell, handout: Handout) -> None:
         self.shell, self.namespace, self.exercises = shell, shell.user_ns, handout.exercises
-        self.given = read_handout(shell, handout)
+        self.given, self.given_cells = read_handout(shell, handout), dict(handout.cells)
         self.gaps: dict[Any, set[Gap]] = {}
         self.sources: dict[str, Statement] = {}  # what last set each name
         self.errors: dict[str, Reading] = {}  # why a name was not set
@@ -89,7 +89,7 @@ class Notebook:
         self.too_early: list[Statement] = []
         shell.ast_transformers.append(StubRemover(handout.exercises, self.namespace))
 
-    def run(self, plan: Plan, starting: Callable[[str], None]) -> Iterator[list[str]]:
+    def run(self, plan: Plan, starting: Callable[[str], object]) -> Iterator[list[str]]:
         """Pauses after each self-check, with the functions that it checks."""
         self.plan, self.starting = plan, starting
         self.namespace[SET_UP] = self._set_up
@@ -128,7 +128,8 @@ class Notebook:
         if (whole := f"# the cell\n{cell}") in self.plan.slow - self.plan.needed:
             self._note(set(defined_in(cell)), {("skipped", whole)})
             return
-        self.starting(whole)
+        if cell not in self.given_cells:
+            self.starting(whole)
         try:
             found = statements(self.shell, cell)
         except UNPARSABLE as error:
@@ -171,7 +172,7 @@ class Notebook:
         given, gaps = self.given.get(squeezed(text)), self.gaps_of(uses)
         if SET_UP in uses or (given and not given.code) or text in self.plan.slow:
             if text not in self.plan.needed:
-                changed = sets if given else sets | self._may_change(uses)
+                changed = sets if given or SET_UP in uses else sets | self._may_change(uses)
                 self._note(changed, gaps | {("skipped", text)})
                 return True
             given = None
@@ -204,14 +205,14 @@ class Notebook:
     def _execute(
         self, statement: Statement, given: Given | None, is_last: bool
     ) -> BaseException | None:
-        self.starting(statement.text)
-        # A function that was never written goes through IPython, to meet the StubRemover.
-        if given and given.code and statement.sets.isdisjoint(self.exercises):
+        replaces_work = any(n in self.exercises and n in self.namespace for n in statement.sets)
+        if given and given.code and not replaces_work:  # which is the StubRemover's to prevent
             try:
                 exec(given.code, self.namespace)
             except Exception as error:
                 return error
             return None
+        self.starting(statement.text)
         result = self.shell.run_cell(statement.text, store_history=is_last, silent=not is_last)
         if isinstance(result.error_in_exec, MemoryError):
             raise MemoryError
