@@ -1,7 +1,8 @@
 """Honest, awkward notebooks, in a real kernel and in the grader: python -m tests.differential [N]
 
 The kernel runs the notebook's own self-checks. The hidden tests run in forks of it, so that they
-leave no trace: after each self-check, and at the end. The grader must never give less.
+leave no trace: after each self-check, and at the end. The grader must never give less, and only a
+function that falls short in the kernel too may wait for a person.
 """
 
 import json
@@ -61,6 +62,8 @@ def _test(source, earned={}):
     if not (pid := os.fork()):
         try:
             import builtins, numpy
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            __import__('logging').disable()
             scope = {**globals(), "np": numpy, "print": lambda *a: None}
             scope = {n: v for n, v in scope.items() if n not in vars(builtins)}
             exec(source, scope)
@@ -141,7 +144,9 @@ def compare(masters, seed):
     verdicts = grade(master, {"a.ipynb": notebooks.saved(notebook)})[0].verdicts
     graded = {test.function: verdicts[test.id].points for test in master.tests}
     real = in_a_real_kernel(master, notebook, functions)
-    return {function: (real[function], graded[function]) for function in functions}
+    full = {test.function: test.points for test in master.tests}
+    waits = {f for f in functions if graded[f] is None and real[f] < full[f]}
+    return {f: (real[f], None if f in waits else graded[f] or 0) for f in functions}
 
 
 def main(count=1000, first=0):
@@ -150,7 +155,7 @@ def main(count=1000, first=0):
     for seed in range(first, first + count):
         for function, (real, graded) in compare(masters, seed).items():
             pairs.append((real, graded))
-            if graded is None or graded < real:
+            if graded is not None and graded < real:
                 print(
                     f"seed {seed}: {function} earns {real} in a kernel, and {graded} here",
                     flush=True,
@@ -161,7 +166,7 @@ def main(count=1000, first=0):
         f"{count} notebooks, {len(pairs)} functions, {sum(r > 0 for r, _ in pairs)} with marks in "
         f"the kernel. The grader gives {less} less, {more} more, and {len(pairs) - len(marked)} wait."
     )
-    sys.exit(len(marked) - less < len(pairs))
+    sys.exit(less > 0)
 
 
 if __name__ == "__main__":

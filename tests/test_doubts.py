@@ -101,7 +101,7 @@ def test_a_waiting_mark_is_empty_everywhere_until_a_person_gives_it(instructor):
     assert [row[key] for key in ("decay_epsilon", "max_score", "waiting_for_hand_marks")] == [
         "",
         "100",
-        "decay_epsilon",
+        "test_decay_epsilon",
     ]
     assert "waits for a person" in instructor.feedback("ada")
     with instructor.gradebook() as book:

@@ -25,7 +25,9 @@ def earned(master, files):
 def test_the_grader_never_gives_less_than_a_real_kernel(masters, seed):
     marks = differential.compare(masters, seed)
     assert any(real for real, _ in marks.values())
-    assert {name: pair for name, pair in marks.items() if pair[1] < pair[0]} == {}
+    assert {
+        name: pair for name, pair in marks.items() if pair[1] is not None and pair[1] < pair[0]
+    } == {}
 
 
 @pytest.mark.parametrize("wrapping", differential.WRAPPINGS)

@@ -26,7 +26,7 @@ def as_a_kernel_would(cells: list[Cell], files: dict[str, bytes]) -> Plan:
 
 
 def forgiving(master: Master, cells: list[Cell], plain: Plan) -> Plan:
-    """Deleted given code and any code in markdown come first, so that the code cells overrule them."""
+    """Deleted given code and code in markdown come first, so that the code cells overrule them."""
     kept = set(plain.cells)
     given = [cell for cell, tests in master.handout.cells if not tests and cell not in kept]
     spare = [

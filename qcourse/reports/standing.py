@@ -43,7 +43,8 @@ class Standing:
             for q in master.questions
         ]
         undecided = [line.name for line in self.functions.values() if line.waiting]
-        self.waiting = [*undecided, *record.waiting] if self.status == GRADED else []
+        cells = [test.id for test in master.tests if test.function in undecided]
+        self.waiting = [*cells, *record.waiting] if self.status == GRADED else []
         for line in (self.functions[name] for name in undecided):
             if line.finding:
                 self.notes.append(f"{line.name} waits: {line.finding.example}. {line.finding.why}")
