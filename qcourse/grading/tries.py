@@ -9,6 +9,7 @@ import ast
 import contextlib
 import functools
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from qcourse.catalogue import CATALOGUE
@@ -17,7 +18,7 @@ from qcourse.grading import plans
 from qcourse.grading.document import Cell
 from qcourse.grading.doubts import doubt
 from qcourse.grading.judge import exercises_in, is_self_check, judge
-from qcourse.grading.kernel import Exchange, Kernel
+from qcourse.grading.kernel import Description, Exchange, Kernel
 from qcourse.grading.lender import Lender, solution_uses
 from qcourse.grading.model import Master, Test, Verdict
 from qcourse.kit.checks import TOO_SLOW, missing_library
@@ -33,6 +34,10 @@ MAX_LONG_CUTS = 3  # of those, after their full time
 
 def libraries_of(function: str) -> list[str]:
     return CATALOGUE[function].libraries if function in CATALOGUE else []
+
+
+def _state(test: Test, about: Iterable[Description]) -> tuple[str, ...]:
+    return (test.id, *(described.fingerprint for described in about))
 
 
 class Tries:
@@ -184,7 +189,7 @@ class Tries:
             self.verdicts.setdefault(test.id, Verdict(0.0, stop.finding))
             return
         self.gaps[test.id].update(*(described.gaps for described in about.values()))
-        state = (test.id, *(described.fingerprint for described in about.values()))
+        state = _state(test, about.values())
         if state in self.runaways:
             return
         if state in self.tested and (not is_last or kernel.repeats(self.tested[state])):
@@ -197,6 +202,8 @@ class Tries:
         elif verdict.points != test.points:
             with contextlib.suppress(Stopped):
                 self.gaps[test.id] |= kernel.gaps_met()
+                # What our own calls did to it is no reason to try again.
+                self.tested[_state(test, map(kernel.describe, about))] = self.tested[state]
         best = self.verdicts.get(test.id)
         if not best or (verdict.points or 0) >= (best.points or 0):
             self.verdicts[test.id], self.code[test.function] = verdict, about[test.function].code
