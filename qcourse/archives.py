@@ -41,7 +41,7 @@ def _is_junk(parts: tuple[str, ...]) -> bool:
 
 def _parts(name: str) -> tuple[str, ...]:
     text = unicodedata.normalize("NFC", name.encode("utf-8", "replace").decode())
-    return tuple(part for part in text.replace("\\", "/").split("/") if part not in ("", "."))
+    return tuple(part for part in text.split("/") if part not in ("", "."))
 
 
 def in_zip(archive: zipfile.ZipFile) -> Iterator[Entry]:
@@ -56,7 +56,7 @@ def in_zip(archive: zipfile.ZipFile) -> Iterator[Entry]:
         if not info.flag_bits & 0x800:  # macOS writes UTF-8 names without saying so
             with contextlib.suppress(UnicodeError):
                 name = name.encode("cp437").decode()
-        parts = _parts(name)
+        parts = _parts(name.replace("\\", "/"))  # as old Windows programs write them
         if parts and not name.endswith(("/", "\\")) and not _is_junk(parts):
             modified = 0.0
             with contextlib.suppress(ValueError):

@@ -1,14 +1,20 @@
 """The `qcourse` command. Each subcommand imports what it needs, so that --help is instant."""
 
+import contextlib
 import shutil
 import stat
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from qcourse.errors import CourseError
+
+if TYPE_CHECKING:
+    from qcourse.course import Course
+    from qcourse.grading.model import Master
 
 
 class Commands(click.Group):
@@ -64,43 +70,92 @@ def build(assignment: str | None) -> None:
 
     Fails unless the solution earns full marks, the blank earns none, and nothing leaks.
     """
-    from qcourse.build import master, release
+    from qcourse import pipeline
+    from qcourse.build.master import is_ours, load_master
     from qcourse.course import Course
 
     course = Course.here()
-    ours = (name for name in course.assignments() if master.is_ours(course, name))
+    ours = (name for name in course.assignments() if is_ours(course, name))
     with course.lock():
         for name in [assignment] if assignment else ours:
-            _say([release.build(course, name)])
+            _say([pipeline.build(course, load_master(course, name))])
+
+
+@contextlib.contextmanager
+def _working_on(assignment: str) -> Iterator[tuple["Course", "Master"]]:
+    from qcourse.build.master import load_master
+    from qcourse.course import Course
+
+    course = Course.here()
+    with course.lock():
+        yield course, load_master(course, assignment)
+
+
+def _grade(
+    course: "Course",
+    master: "Master",
+    student: str | None,
+    force: bool = False,
+    scheduler: str | None = None,
+) -> None:
+    from qcourse import pipeline
+    from qcourse.reports.summary import summary
+
+    stores = [s for s in pipeline.submissions(course, master) if student in (None, s.student)]
+    if not stores:
+        whose = f" of {student}" if student else ""
+        raise CourseError(
+            f"submitted/ holds no work{whose} for {master.name}. Name a folder or a zip."
+        )
+    cards, fresh = pipeline.grade(course, master, stores, force, scheduler)
+    _say(summary(course, master, cards, fresh))
+    pipeline.raise_on_faults(cards)
 
 
 @main.command()
 @click.argument("assignment")
 @click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option("--force", is_flag=True, help="Grade again even what has not changed.")
+@click.option("--student", metavar="ID", help="Grade only this student, whose work PATH is.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Grade again even what has not changed, and take PATH over a later download.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
-def grade(assignment: str, path: Path | None, force: bool, scheduler: str | None) -> None:
+def grade(
+    assignment: str, path: Path | None, student: str | None, force: bool, scheduler: str | None
+) -> None:
     """Grade a class, and write its feedback and reports.
 
     PATH is an LMS's bulk download, or holds <student>.ipynb files or <student>/ folders. It may be
     a zip. Without it, what is in submitted/ is graded.
     """
-    from qcourse import pipeline
-    from qcourse.build.master import load_master
-    from qcourse.course import Course
-    from qcourse.reports.summary import summary
+    from qcourse.intake.load import take_in
 
-    course = Course.here()
-    with course.lock():
-        master = load_master(course, assignment)
+    with _working_on(assignment) as (course, master):
         if path:
-            _say(pipeline.take_in(course, master, path))
-        if not (students := course.students("submitted", assignment)):
-            raise CourseError(f"submitted/ holds no work for {assignment}. Name a folder or a zip.")
-        graded = pipeline.autograde(course, master, students, force, scheduler)
-        standings = pipeline.report(course, master)
-    _say(summary(course, master, standings, graded))
-    pipeline.raise_on_faults(standings)
+            _say(take_in(course, master, path, student, force))
+        _grade(course, master, student, force, scheduler)
+
+
+@main.command()
+@click.argument("assignment")
+@click.argument("student")
+@click.option("--use", metavar="NUMBER", type=int, help="Make this attempt count, and grade it.")
+def attempts(assignment: str, student: str, use: int | None) -> None:
+    """List a student's attempts, or choose the one that counts."""
+    from qcourse.records.attempts import Attempts
+
+    with _working_on(assignment) as (course, master):
+        if student not in course.students(assignment, "submitted"):
+            raise CourseError(f"No student with the id {student!r} has handed in {assignment}.")
+        known = Attempts(course, assignment, student)
+        known.settle()
+        if use is not None:
+            known.choose(use)
+        _say(known.listing())
+        if use is not None:
+            _grade(course, master, student)
 
 
 @main.command()
@@ -110,27 +165,24 @@ def grade(assignment: str, path: Path | None, force: bool, scheduler: str | None
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A Canvas gradebook or Moodle grading worksheet (CSV) to fill in.",
 )
-@click.option("--column", help="The heading of the sheet's column that gets the marks.")
-def report(assignment: str, sheet: Path | None, column: str | None) -> None:
+@click.option("--column", help="The sheet's column that gets the marks, in place of any there.")
+@click.option("--partial", is_flag=True, help="Also fill in marks that are not final.")
+def report(assignment: str, sheet: Path | None, column: str | None, partial: bool) -> None:
     """Refresh feedback and reports after marking by hand, and fill in an LMS's grade sheet."""
     from qcourse import pipeline
-    from qcourse.build.master import load_master
-    from qcourse.course import Course
+    from qcourse.records.scorecard import OUT_OF_DATE
     from qcourse.reports.summary import summary
     from qcourse.reports.upload import fill_sheet
 
-    course = Course.here()
-    with course.lock():
-        master = load_master(course, assignment)
-        if not course.students("autograded", assignment):
+    with _working_on(assignment) as (course, master):
+        if not course.students(assignment, "autograded"):
             raise CourseError(f"Nothing is graded yet. Run `qcourse grade {assignment}` first.")
-        standings = pipeline.report(course, master)
-        _say(summary(course, master, standings))
-        students = course.students("submitted", assignment)
-        if stale := pipeline.out_of_date(course, master, students, retry=False):
+        cards = pipeline.report(course, master)
+        _say(summary(course, master, cards))
+        if (stale := sum(card.state == OUT_OF_DATE for card in cards)) and not partial:
             raise CourseError(
-                f"{len(stale)} of these marks are out of date: the work, the tests or qcourse "
+                f"{stale} of these marks are out of date: the work, the tests or qcourse "
                 f"changed. Run `qcourse grade {assignment}` before you hand out or upload any."
             )
         if sheet:
-            _say(fill_sheet(course, master, standings, sheet, column))
+            _say(fill_sheet(course, master, cards, sheet, column, partial))

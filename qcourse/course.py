@@ -1,6 +1,7 @@
 """A course folder: its settings, its paths and its lock."""
 
 import contextlib
+import itertools
 import logging
 import sys
 from collections.abc import Iterator
@@ -79,14 +80,26 @@ class Course:
     def reports(self, assignment: str) -> Path:
         return self.root / "reports" / assignment
 
-    def assignments(self) -> list[str]:
-        folders = self.folder("source", ".", ".").glob("*")
-        return sorted(f.name for f in folders if self.notebook("source", f.name).exists())
+    def unplaced(self, assignment: str) -> Path:
+        """The list of the last download's files that fitted no student."""
+        return self.reports(assignment) / "unplaced.txt"
 
-    def students(self, step: str, assignment: str) -> list[str]:
-        parent = Path(str(self.folder(step, "\0", assignment)).split("\0")[0])
-        names = (path.name for path in parent.glob("[!.]*"))
-        return sorted(name for name in names if self.folder(step, name, assignment).is_dir())
+    def assignments(self) -> list[str]:
+        """Ordinary nbgrader assignments too."""
+        folders = self.folder("source", ".", ".").glob("[!.]*")
+        return sorted(folder.name for folder in folders if any(folder.glob("*.ipynb")))
+
+    def students(self, assignment: str | None = None, step: str | None = None) -> list[str]:
+        """Those with a folder for this assignment in this step, or else all that have any."""
+        steps = [step] if step else ["submitted", "autograded"]
+        parents = (str(self.folder(each, "\0", ".")).split("\0")[0] for each in steps)
+        names = {path.name for parent in parents for path in Path(parent).glob("[!.]*/")}
+        names -= set(self.directory.student_id_exclude.split(","))
+        return sorted(
+            name
+            for name in names
+            if not (assignment and step) or self.folder(step, name, assignment).is_dir()
+        )
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
@@ -100,7 +113,19 @@ class Course:
         try:
             yield
         finally:
+            if self.directory.groupshared:
+                self._share()
             lock.release()
+
+    def _share(self) -> None:
+        """Lets the group change all that we make, as nbgrader's `groupshared` asks."""
+        steps = "release", "submitted", "autograded", "feedback"
+        tops = [*(self.folder(step, ".", ".") for step in steps), self.root / "reports"]
+        paths = [self.root / "gradebook.db", self.root / ".qcourse.lock", *tops]
+        for path in itertools.chain(paths, *(top.rglob("*") for top in tops)):
+            with contextlib.suppress(FileNotFoundError, PermissionError):  # a colleague's file
+                if not path.is_symlink():
+                    path.chmod(path.stat().st_mode | (0o2770 if path.is_dir() else 0o660))
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -1,120 +1,169 @@
-"""The steps of `qcourse grade` and `qcourse report`. Each can be repeated after an interruption."""
+"""The steps that every way in shares. Each can be repeated after an interruption."""
 
+import contextlib
+import logging
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
+from nbgrader.converters import Autograde, GenerateFeedback
+from nbgrader.preprocessors import AssignLatePenalties
 from tqdm import tqdm
 
-from qcourse.build.release import generate
-from qcourse.course import Course, write_whole
+from qcourse.build import release
+from qcourse.course import Course
 from qcourse.errors import CourseError
-from qcourse.grading.model import GRADED, GRADER_ERROR, Files, Master, Result
-from qcourse.grading.tries import libraries_of
+from qcourse.grading.model import GRADER_ERROR, Files, Master
+from qcourse.grading.rebuild import not_graded
 from qcourse.grading.workers import grade_all
-from qcourse.intake.load import PLAIN, load
-from qcourse.kit.checks import missing_library
-from qcourse.records import gradebook
-from qcourse.records.store import Store, copy_stamps, digest
-from qcourse.reports.pages import UNPLACED, write_reports
-from qcourse.reports.standing import Standing
+from qcourse.records.attempts import digest
+from qcourse.records.gradebook import Book, opened, points_in
+from qcourse.records.scorecard import (
+    NOT_GRADED_YET,
+    TESTS_CHANGED,
+    Scorecard,
+    current_result,
+    scorecard,
+)
+from qcourse.records.store import Store, copy_stamps
+from qcourse.reports.pages import write_class_files, write_feedback
 
 
-def take_in(course: Course, master: Master, path: Path) -> list[str]:
-    """Copies a download into submitted/, and returns what to tell the instructor."""
-    if path.resolve() == course.folder("submitted", ".", ".").resolve():
-        return []
-    intake = load(course, master.name, path)
-    write_whole(course.reports(master.name) / UNPLACED, "\n".join(intake.unplaced).encode())
-    source = path.name if intake.system == PLAIN else f"the {intake.system} download"
-    lines = [f"Found {intake.students} submissions in {source}: {intake.new} new or changed."]
-    return lines + [f"Not placed: {line}" for line in intake.unplaced]
+def submissions(course: Course, master: Master) -> list[Store]:
+    """Everyone who handed in this assignment, with their attempts put in order."""
+    stores = [Store(course, master.name, student) for student in course.students()]
+    for store in stores:
+        with contextlib.suppress(PermissionError):  # which its scorecard reports
+            store.attempts.settle()
+    return [store for store in stores if store.attempts.folder.is_dir()]
 
 
-def _grader(master: Master) -> str:
-    """All that a mark depends on, apart from the submission."""
-    lacking = {missing_library(libraries_of(function)) for function in master.functions} - {None}
-    return f"{master.digest} {sorted(map(str, lacking))}"
+def scorecards(course: Course, master: Master, gradebook: Any) -> tuple[Book, list[Scorecard]]:
+    """The state of every mark. This changes nothing."""
+    late = AssignLatePenalties(config=course.config)
+    penalty = late.plugin_class(parent=late, log=logging.Logger("late", logging.ERROR))
+    book, stores = (
+        Book(gradebook, master),
+        (Store(course, master.name, s) for s in course.students()),
+    )
+    return book, [
+        scorecard(master, store, book.entry(store), penalty.late_submission_penalty)
+        for store in stores
+        if store.attempts.folder.is_dir() or store.autograded.is_dir()
+    ]
 
 
-def out_of_date(course: Course, master: Master, students: list[str], retry: bool) -> list[str]:
-    """Whose work or tests changed since grading. With `retry`, also where the grader failed."""
-    grader = _grader(master)
+def record(course: Course, master: Master) -> list[Scorecard]:
+    """Brings the gradebook up to date with the stored results."""
+    with opened(course) as gradebook:
+        is_known = points_in(gradebook, master.name) == master.points
+    if not is_known:
+        with tempfile.TemporaryDirectory() as scratch:
+            release.generate(course, master.name, Path(scratch))
+    with opened(course) as gradebook:
+        book, cards = scorecards(course, master, gradebook)
+        book.write(cards)
+    for card in cards:
+        Store(course, master.name, card.student).resubmitted.unlink(missing_ok=True)
+    return cards
 
-    def is_current(store: Store) -> bool:
-        if not (result := store.result()):
-            return False
-        if result.status == GRADER_ERROR:
-            return not retry
-        whole = result.status != GRADED or store.notebook.exists()
-        return whole and result.grader == grader and result.submission == digest(store.files())
 
-    return [s for s in students if not is_current(Store(course, master.name, s))]
+def build(course: Course, master: Master) -> str:
+    said = release.build(course, master)
+    if course.students(master.name, "autograded"):  # Formgrader shows any new points from now on
+        record(course, master)
+    return said
 
 
-def autograde(
+def grade(
     course: Course,
     master: Master,
-    students: list[str],
+    stores: list[Store],
     force: bool = False,
     scheduler: str | None = None,
-) -> int:
-    """Grades the submissions that changed, or whose tests did. Returns how many."""
-    grader = _grader(master)
+    converter: Any = None,
+) -> tuple[list[Scorecard], int]:
+    """Grades the work that changed, or whose tests did, and reports. Also returns how many."""
+    converter = converter or Autograde(course.directory, config=course.config)
+    with opened(course) as gradebook:
+        roster = {student.id for student in gradebook.students}
+        is_old = points_in(gradebook, master.name) and Book(gradebook, master).lacks_history()
+    if is_old:  # its hand marks must be tied to the results that are about to be replaced
+        record(course, master)
+    strangers = [
+        s.student for s in stores if s.student not in roster and not converter.create_student
+    ]
+    due = []
+    for store in (store for store in stores if store.student not in strangers):
+        if force or current_result(master, store).status in (
+            NOT_GRADED_YET,
+            TESTS_CHANGED,
+            GRADER_ERROR,
+        ):
+            due.append(store)
+        else:  # the same work may have been handed in again
+            copy_stamps(store.attempts.folder, store.autograded)
 
     def jobs() -> Iterator[tuple[tuple[Store, str], Files]]:
-        for store in stale:
-            try:
-                files = store.files()
-            except OSError as error:
-                store.save(Result(GRADER_ERROR, [f"A file cannot be read: {error}"]), None)
-            else:
+        for store in due:
+            with contextlib.suppress(OSError):  # which its scorecard reports
+                files = store.attempts.files()
                 yield (store, digest(files)), files
 
-    due = students if force else out_of_date(course, master, students, retry=True)
-    stale = [Store(course, master.name, student) for student in due]
-    for student in set(students) - set(due):  # the same work may have been handed in again
-        store = Store(course, master.name, student)
-        copy_stamps(store.submitted, store.autograded)
-    if stale:
-        graded = grade_all(master, jobs(), len(stale), scheduler)
-        bar = tqdm(graded, "Grading", len(stale), leave=False, unit=" submissions", disable=None)
+    with _hooks(converter, master, {s.student: s.attempts.folder for s in due}):
+        graded = grade_all(master, jobs(), len(due), scheduler) if due else ()
+        bar = tqdm(graded, "Grading", len(due), leave=False, unit=" submissions", disable=None)
         for (store, submission), (result, notebook) in bar:
-            result.submission, result.grader = submission, grader
-            store.save(result, notebook)
-    return len(stale)
+            result.submission, result.grader = submission, master.grader
+            store.save(result, notebook or not_graded(master, result))
+        cards = _write(course, master, record(course, master))
+    if strangers:
+        raise CourseError(
+            f"Autograde.create_student is off, and the gradebook lacks {', '.join(strangers)}. "
+            "The others were graded."
+        )
+    return cards, len(due)
 
 
-def report(course: Course, master: Master) -> list[Standing]:
-    """Brings the gradebook, the feedback and the reports up to date with the stored results."""
-    if not gradebook.knows(course, master):
-        with tempfile.TemporaryDirectory() as scratch:
-            generate(course, master.name, Path(scratch))
-    students = {
-        s for step in ("submitted", "autograded") for s in course.students(step, master.name)
-    }
-    stores = [Store(course, master.name, student) for student in sorted(students)]
-    records = [_record(store) for store in stores]
-    gradebook.record(course, master, records)
-    for store in stores:
-        store.resubmitted.unlink(missing_ok=True)
-    standings = [Standing(master, record) for record in records]
-    write_reports(course, master, standings, stores)
-    return standings
+def report(
+    course: Course, master: Master, only: Collection[str] | None = None, converter: Any = None
+) -> list[Scorecard]:
+    """Brings the gradebook, the reports and the feedback, perhaps `only` of some, up to date."""
+    converter = converter or GenerateFeedback(course.directory, config=course.config)
+    cards = record(course, master)
+    asked = [card.student for card in cards if only is None or card.student in only]
+    with _hooks(converter, master, {s: course.folder("autograded", s, master.name) for s in asked}):
+        return _write(course, master, cards, only)
 
 
-def raise_on_faults(standings: Iterable[Standing]) -> None:
-    if any(standing.status == GRADER_ERROR for standing in standings):
+def _write(
+    course: Course, master: Master, cards: list[Scorecard], only: Collection[str] | None = None
+) -> list[Scorecard]:
+    for card in cards:
+        if only is None or card.student in only:
+            write_feedback(master, card, Store(course, master.name, card.student))
+    write_class_files(course, master, cards)
+    return cards
+
+
+@contextlib.contextmanager
+def _hooks(converter: Any, master: Master, folders: dict[str, Path]) -> Iterator[None]:
+    """nbgrader's hooks, once for each student. As there, one that fails stops nothing."""
+
+    def call(name: str) -> None:
+        for student, folder in folders.items() if (hook := getattr(converter, name)) else ():
+            notebooks = sorted(map(str, folder.glob("*.ipynb")))
+            try:
+                hook(assignment=master.name, student=student, notebooks=notebooks)
+            except Exception as error:
+                converter.log.warning("%s failed for %s: %r", name, student, error)
+
+    call("pre_convert_hook")
+    yield
+    call("post_convert_hook")
+
+
+def raise_on_faults(cards: Iterable[Scorecard]) -> None:
+    if any(card.status == GRADER_ERROR for card in cards):
         raise CourseError("The grader itself failed on some submissions. Run it again.")
-
-
-def _record(store: Store) -> gradebook.Record:
-    result = store.result() or Result("not-graded-yet", ["Run `qcourse grade`."])
-    try:
-        timestamp = store.timestamp()
-    except (ValueError, OverflowError):
-        timestamp = None
-        result.notes.append("timestamp.txt holds no readable time, so lateness is unknown.")
-    return gradebook.Record(
-        store.student, result, store.receipt(), timestamp, store.resubmitted.exists()
-    )

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import dataclasses
 import os
@@ -6,10 +7,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from nbgrader.apps.api import NbGraderAPI
 
 from qcourse.build.master import load_master
+from qcourse.cli import main
 from qcourse.course import Course
+from qcourse.grading import workers
 from qcourse.grading.grade import grade
 from tests import notebooks
 
@@ -83,6 +88,60 @@ class Instructor:
             if comment:
                 book.find_comment(cell, name, name, student).manual_comment = comment
             book.db.commit()
+
+
+class QuickInstructor(Instructor):
+    """Runs `qcourse` in this process, and presses Formgrader's buttons through its API."""
+
+    def run(self, program, *arguments, fails=False):
+        if program != "qcourse":
+            return super().run(program, *arguments, fails=fails)
+        with contextlib.chdir(self.root):
+            done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert bool(done.exit_code) == fails, done.output
+        return done.output
+
+    def formgrader(self, method, *arguments):
+        with contextlib.chdir(self.root):
+            course = Course.here()
+            course.config.Exchange.root = str(self.root.with_name("exchange"))
+            return getattr(NbGraderAPI(course.directory, config=course.config), method)(*arguments)
+
+    def download(self, files, *options, name="qtable", fails=False):
+        """Grades these files as a zip of their own."""
+        self.inbox.mkdir(exist_ok=True)
+        path = self.inbox / f"download{len(list(self.inbox.iterdir()))}.zip"
+        data = {n: c if isinstance(c, bytes) else notebooks.saved(c) for n, c in files.items()}
+        path.write_bytes(notebooks.zipped(data))
+        return self.run("qcourse", "grade", name, path, *options, fails=fails)
+
+    def scores(self, name="qtable"):
+        return {student: row["score"] for student, row in self.grades(name).items()}
+
+    def filled(self, text, *options, name="qtable"):
+        """What was printed, and the filled sheet's rows."""
+        (path := self.root.with_name("Grades.csv")).write_text(text, "utf-8")
+        output = self.run("qcourse", "report", name, "--sheet", path, *options)
+        with (self.root / f"reports/{name}/Grades-filled.csv").open(encoding="utf-8") as sheet:
+            return output, list(csv.reader(sheet))
+
+    def edit_source(self, change, name="qtable"):
+        path = self.root / f"source/{name}/{name}.ipynb"
+        change(notebook := notebooks.read(path))
+        path.write_bytes(notebooks.saved(notebook))
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "FEWEST_FOR_A_POOL", 99)
+    monkeypatch.setattr(workers, "forget_sandboxes", lambda: None)
+    monkeypatch.setattr(Course, "policy", property(_one_for_all))
+    return QuickInstructor(tmp_path)
+
+
+def _one_for_all(course, real=Course.policy.fget):
+    """Courses then share their warm processes."""
+    return dataclasses.replace(real(course), secrets=())
 
 
 @pytest.fixture

@@ -37,7 +37,11 @@ def answers():
 
 
 def load(step, name):
-    notebook = json.loads((ROOT / step / name / f"{name}.ipynb").read_bytes())
+    return read(ROOT / step / name / f"{name}.ipynb")
+
+
+def read(path):
+    notebook = json.loads(path.read_bytes())
     for one in notebook["cells"]:
         one["source"] = "".join(one["source"])
     return notebook
@@ -72,6 +76,16 @@ def rewrite(notebook, function, body):
 
 def by_id(notebook, cell_id):
     return next(one for one in notebook["cells"] if one.get("id") == cell_id)
+
+
+def replacing(cell_id, old, new):
+    """An edit of a notebook."""
+
+    def change(notebook):
+        assert old in by_id(notebook, cell_id)["source"]
+        by_id(notebook, cell_id)["source"] = by_id(notebook, cell_id)["source"].replace(old, new)
+
+    return change
 
 
 def cell(source, kind="code"):

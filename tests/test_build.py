@@ -13,7 +13,18 @@ from qcourse.build.audit import code_lines
 from qcourse.catalogue import CATALOGUE
 from qcourse.kit.diagnosis import diagnose
 from qcourse.kit.probes import observe
-from tests.notebooks import ASSIGNMENTS, ROOT, blank, by_id, cell, insert, load, saved, solved
+from tests.notebooks import (
+    ASSIGNMENTS,
+    ROOT,
+    blank,
+    by_id,
+    cell,
+    insert,
+    load,
+    replacing,
+    saved,
+    solved,
+)
 
 
 def test_the_committed_release_is_what_the_build_makes(instructor):
@@ -38,14 +49,6 @@ def edit_source(instructor, change, name="qtable"):
     notebook = load("source", name)
     change(notebook)
     (instructor.root / f"source/{name}/{name}.ipynb").write_bytes(saved(notebook))
-
-
-def replacing(cell_id, old, new):
-    def change(notebook):
-        assert old in by_id(notebook, cell_id)["source"]
-        by_id(notebook, cell_id)["source"] = by_id(notebook, cell_id)["source"].replace(old, new)
-
-    return change
 
 
 OTHERS_ANSWER = "values = Q[state]\nreturn rng.integers(len(values))\nbest_actions = np.flatnonzero(values == best_value)\nif rng.random() < epsilon:"

@@ -177,7 +177,8 @@ def test_only_what_changed_is_graded_again_and_hand_marks_survive(instructor):
     assert "(0 graded now" in instructor.grade({})
 
     assert "(1 graded now" in instructor.grade({"ada.ipynb": stripped(blank())})
-    assert scores(instructor) == {"ada": "4", "bo": "85"}
+    assert scores(instructor) == {"ada": "0", "bo": "85"}
+    assert ("ada", "question1", 0, 4, True) in everything_in_the_gradebook(instructor)
     assert instructor.grades()["ada"]["waiting_for_hand_marks"].startswith("question1")
     assert "Say which hole." in instructor.feedback("ada")
     (earlier,) = instructor.root.glob("submitted/ada/.earlier/*/ada.ipynb")

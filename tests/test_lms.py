@@ -1,18 +1,17 @@
-"""Each system's bulk download in, and its grade sheet out."""
+"""Each system's bulk download: whose work it is, and when it was handed in."""
 
-import csv
 import io
 import zipfile
 from datetime import datetime
 
 import pytest
 
+from qcourse.build.master import load_master
 from qcourse.course import Course
-from qcourse.errors import CourseError
 from qcourse.intake.load import load
-from qcourse.records.store import Store
-from qcourse.reports.sheets import read_sheet
-from tests.notebooks import PNG, answer_question, saved, solved, zipped
+from qcourse.records.attempts import Attempts, stamp_in
+from qcourse.records.store import read_time
+from tests.notebooks import PNG, saved, solved, zipped
 
 OLD, NEW, OTHER = b"old", b"new", b"other"
 GRADESCOPE = """\
@@ -23,6 +22,7 @@ submission_1:
     :sid: '007'
     :email: a@example.test
   :created_at: 2024-09-24 12:26:00.000000000 -07:00
+...
 submission_2:
   :submitters:
   - :name: 李 明
@@ -117,6 +117,43 @@ DOWNLOADS = {
         "李 明",
         SEEN,
     ),
+    "Brightspace, day first": (
+        {
+            "11-500 - 李 明 - 03 September 2024 930 PM/f.ipynb": OLD,
+            "11-500 - 李 明 - 24 September 2024 926 PM/f.ipynb": NEW,
+            "11-500 - 李 明 - 24 September 2024 926 PM (1)/policy.png": PNG,
+            "12-500 - 李 明 - 05 March 2026 612 PM/f.ipynb": OLD,
+            "12-500 - 李 明 - 05 March 2026 612 PM (1)/f.ipynb": OTHER,
+        },
+        "11",
+        "12",
+        "李 明",
+        SEEN,
+    ),
+    "Brightspace, 24 hours and French": (
+        {
+            "11-500 - 李 明 - 2024-09-24 2126 - f.ipynb": NEW,
+            "11-500 - 李 明 - 2024-09-24 2126 - policy.png": PNG,
+            "12-500 - 李 明 - 5 févr. 2026 1812 - f.ipynb": OTHER,
+        },
+        "11",
+        "12",
+        "李 明",
+        SEEN,
+    ),
+    "Blackboard, in Dutch": (
+        {
+            "Lab_2_li_m1_poging_2024-09-23-10-00-00_f.ipynb": OLD,
+            "Lab_2_li_m1_poging_2024-09-24-21-26-00_f.ipynb": NEW,
+            "Lab_2_li_m1_poging_2024-09-24-21-26-00_policy.png": PNG,
+            "Lab_2_li_m1_poging_2024-09-24-21-26-00.txt": "Naam: 李 明 (li_m1)\n".encode(),
+            "Lab_2_li_m2_poging_2024-09-24-08-00-00_f.ipynb": OTHER,
+        },
+        "li_m1",
+        "li_m2",
+        "李 明",
+        SEEN,
+    ),
     "Gradescope": (
         {
             "assignment_5_export/submission_1/f.ipynb": NEW,
@@ -181,20 +218,20 @@ def test_a_download_is_recognised(course, instructor, tmp_path, layout, form):
         path.write_bytes(
             zipped({f"week 3/{n}": data for n, data in files.items()} | {"__MACOSX/._x": b""})
         )
-    intake = load(course, "frozenlake", path)
+    intake = load(course, load_master(course, "frozenlake"), path)
     assert (intake.system, intake.students, intake.new) == (layout.split(",")[0], 2, 2)
     assert intake.unplaced == ["stray.doc: its name fits no student"]
-    one, two = (Store(course, "frozenlake", student) for student in (first, second))
+    one, two = (Attempts(course, "frozenlake", student) for student in (first, second))
     assert {
         n.split("/")[-1] if d == PNG else d for n, d in one.files().items() if n != "receipt.txt"
     } == {NEW, "policy.png"}
     assert OTHER in two.files().values()
-    assert (one.receipt().name, one.timestamp(), one.receipt().late) == (
+    assert (one.current.name, read_time(stamp_in(one.folder)), one.current.late) == (
         name,
         time,
         "Canvas" in layout,
     )
-    assert load(course, "frozenlake", path).new == 0
+    assert load(course, load_master(course, "frozenlake"), path).new == 0
 
 
 @pytest.mark.parametrize(
@@ -202,23 +239,74 @@ def test_a_download_is_recognised(course, instructor, tmp_path, layout, form):
     [
         (["ada_2024_10_x.ipynb", "bo_2024_10_x.ipynb"], ["ada_2024_10_x", "bo_2024_10_x"]),
         (["ada/one.ipynb", "ada/two.ipynb"], ["ada"]),
+        (
+            ["ada/draft 2.ipynb", "ada/Frozen_Lake final.ipynb", "ada/mine.ipynb", "bo.ipynb"],
+            ["ada", "bo"],
+        ),
+        (
+            [f"lab_2_20231001_{n}.ipynb" for n in ("ada", "bo")],
+            ["lab_2_20231001_ada", "lab_2_20231001_bo"],
+        ),
+        (
+            [f"lab_{n}_2024-09-23-10-00-00_f.ipynb" for n in ("ada", "bo")],
+            [f"lab_{n}_2024-09-23-10-00-00_f" for n in ("ada", "bo")],
+        ),
+        (["ada/frozenlake/x.ipynb", "ada/frozenlake/y.ipynb"], ["ada"]),
     ],
 )
 def test_plain_folders_are_not_mistaken_for_something_else(course, instructor, files, students):
-    load(course, "frozenlake", instructor.receive(dict.fromkeys(files, NEW)))
-    assert course.students("submitted", "frozenlake") == students
+    load(
+        course,
+        load_master(course, "frozenlake"),
+        instructor.receive(dict.fromkeys(files, solved())),
+    )
+    assert course.students("frozenlake", "submitted") == students
+
+
+def test_a_backslash_in_a_folders_name_is_no_separator(course, instructor):
+    files = {f"CAMPUS\\{name}/f.ipynb": solved() for name in ("ann", "bob")}
+    load(course, load_master(course, "frozenlake"), instructor.receive(files))
+    assert sorted(name[9:] for name in course.students()) == ["CAMPUS_ann", "CAMPUS_bob"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["section-a/ada.ipynb", "section-a/bo.ipynb", "section-b/cy.ipynb"],
+        ["section-a/ada/f.ipynb", "section-a/bo/f.ipynb", "cy.ipynb", "di.ipynb"],
+        ["late/1001.ipynb", "late/1002.ipynb", "cy.ipynb"],
+        ["frozenlake.ipynb", "frozenlake(1).ipynb", "Copy of frozenlake.ipynb"],
+        ["Lab 2/frozenlake.ipynb", "Lab 2/frozenlake (1).ipynb"],
+        ["frozenlake.ipynb", "ada.ipynb"],
+        ["homework.ipynb", "homework (1).ipynb", "ada.ipynb"],
+        ["lab_2_20231001_ada.ipynb", "lab_2_20231002_bo.ipynb"],
+    ],
+)
+def test_several_people_never_become_one_student(desk, names):
+    output = desk.download(dict.fromkeys(names, solved()), name="frozenlake", fails=True)
+    assert "Nothing was loaded" in output
+    assert any(name in output for name in names)
+    assert not (desk.root / "submitted").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2024-09-24 19:26:00 UTC", "2024-09-24 20:26:00 +0100", "2024-09-24 21:26 Europe/Oslo", "2024-09-24T19:26Z", "Sep 24 2024 7:26 PM"],
+)  # fmt: skip
+def test_a_timestamp_is_read_with_its_zone(text):
+    assert read_time(text) == SEEN
+    with pytest.raises(ValueError, match="no time zone"):
+        read_time("2024-09-24 11:26:00 XYZ")
 
 
 def test_an_older_download_does_not_replace_later_work(course, instructor, tmp_path):
-    load(course, "frozenlake", instructor.receive({"a_11_905_f.ipynb": NEW}))
+    load(course, load_master(course, "frozenlake"), instructor.receive({"a_11_905_f.ipynb": NEW}))
     older = instructor.receive(
         {"a_11_901_f.ipynb": OLD, "b_12_902_timestamp.txt": b"2001-01-01"}, tmp_path / "older"
     )
-    assert load(course, "frozenlake", older).unplaced == [
-        "a_11_901_f.ipynb: a later attempt is already here"
-    ]
-    assert Store(course, "frozenlake", "11").files() == {"f.ipynb": NEW}
-    assert Store(course, "frozenlake", "12").timestamp() is None
+    assert load(course, load_master(course, "frozenlake"), older).passed_over == ["11"]
+    assert Attempts(course, "frozenlake", "11").files() == {"f.ipynb": NEW}
+    assert stamp_in(Attempts(course, "frozenlake", "12").folder) == ""
 
 
 def test_one_huge_or_damaged_file_spoils_nobody_else(instructor, tmp_path):
@@ -234,132 +322,6 @@ def test_one_huge_or_damaged_file_spoils_nobody_else(instructor, tmp_path):
         "ada": "graded",
         "bo": "too-large",
     }
-
-
-CANVAS = """\
-Student,ID,SIS User ID,SIS Login ID,Section,Essay (70),Frozen Lake (71),Current Score
-    Points Possible,,,,,10.00,20.00,(read only)
-"Allright, Zoë",11,007,zoe,A,7.5,,75.00
-"Allright, Zoë",12,008,zoe2,A,,3,
-"Pdf, Pat",13,11,pat,A,1,,
-"Absent, Abe",14,12,abe,A,2,,
-"""
-MOODLE = """\
-Identifier,Full name,Status,Grade,Maximum Grade,Last modified (grade),Feedback comments
-Participant 11,Zoë Allright,Submitted,,20.00,-,"Fine, thanks"
-Participant 12,Zoë Allright,Submitted,3,20.00,-,
-Participant 13,Pat Pdf,Submitted,,20.00,-,
-Participant 14,Abe Absent,No submission,,20.00,-,
-"""
-
-
-def rows(text):
-    return list(csv.reader(io.StringIO(text)))
-
-
-@pytest.mark.parametrize(
-    ("sheet", "pattern", "column"),
-    [
-        (CANVAS, "zoe_{}_9{}_f.ipynb", 6),
-        (MOODLE, "Zoë Allright_{}_assignsubmission_file_/f{}.ipynb", 3),
-    ],
-    ids=["Canvas", "Moodle"],
-)
-def test_the_sheet_is_filled_in(instructor, tmp_path, sheet, pattern, column):
-    work = {
-        11: solved(),
-        12: answer_question(solved(decay_epsilon="return 0"), "question1", "Ice."),
-        13: b"%PDF",
-        15: solved(),
-    }
-    instructor.grade({pattern.format(n, n): content for n, content in work.items()})
-    (path := tmp_path / "Grades.csv").write_text(sheet, "utf-8")
-    output = instructor.run("qcourse", "report", "frozenlake", "--sheet", path)
-    expected = rows(sheet)
-    expected[-4][column], expected[-3][column] = "17", "16"
-    assert (
-        rows((instructor.root / "reports/frozenlake/Grades-filled.csv").read_text("utf-8"))
-        == expected
-    )
-    assert path.read_text("utf-8") == sheet
-    for title, who in (
-        ("Hand marks are missing", "(12)"),
-        ("Not graded, so", "(13)"),
-        ("not in the sheet", "(15)"),
-        ("nothing handed in", "Abe"),
-    ):
-        assert any(title in line and who in line for line in output.splitlines()), output
-    path.write_text(MOODLE if sheet is CANVAS else CANVAS, "utf-8")
-    assert "come from the same place" in instructor.run(
-        "qcourse", "report", "frozenlake", "--sheet", path, fails=True
-    )
-
-
-def semicolons(text):
-    csv.writer(out := io.StringIO(), delimiter=";").writerows(
-        [c.replace(".", ",") for c in row] for row in rows(text)
-    )
-    return out.getvalue()
-
-
-SAVED = {
-    "bom": lambda text: text.encode("utf-8-sig"),
-    "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
-    "unicode text": lambda text: semicolons(text).replace(";", "\t").encode("utf-16"),
-    "semicolons": lambda text: ("sep=;\n" + semicolons(text)).encode(),
-    "blank rows and a title": lambda text: (
-        "Week 3,,\n\n" + text.replace("\n", ",,\n,,,,\n")
-    ).encode(),
-    "upper case": lambda text: text.replace(head := text.split("\n")[0], head.upper()).encode(),
-}
-
-
-@pytest.mark.parametrize("form", SAVED)
-@pytest.mark.parametrize(("text", "column"), [(CANVAS, 6), (MOODLE, 3)], ids=["Canvas", "Moodle"])
-def test_a_sheet_that_went_through_excel_reads_like_a_clean_one(tmp_path, text, column, form):
-    (path := tmp_path / "sheet.csv").write_bytes(SAVED[form](text))
-    sheet = read_sheet(path, "frozenlake", [], None)
-    assert (sheet.column, sheet.maximum(sheet.people[0])) == (column, 20)
-    assert [sheet.ids[0](row) for row in sheet.people] == ["11", "12", "13", "14"]
-    assert sheet.rows[0][:5] == rows(text)[0][:5]
-    assert "Zoë" in "".join(sheet.people[0])
-
-
-def test_a_worksheet_in_another_language(tmp_path):
-    heading = (
-        "ID,Vollständiger Name,Status,Bewertung,Bestwertung,Zuletzt geändert (Bewertung),Feedback"
-    )
-    text = "\n".join([heading, *MOODLE.splitlines()[1:]]).replace("Participant ", "Teilnehmer/in")
-    (path := tmp_path / "sheet.csv").write_text(semicolons(text), "utf-8")
-    sheet = read_sheet(path, "frozenlake", [], None)
-    assert (sheet.column, sheet.maximum(sheet.people[0]), sheet.ids[0](sheet.people[0])) == (
-        3,
-        20,
-        "11",
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (
-            CANVAS.replace("Essay", "FrozenLake"),
-            "Several columns .* 'FrozenLake .70.', 'Frozen Lake .71.'",
-        ),
-        (CANVAS.replace("Frozen Lake", "Lab 3"), "No column .* --column"),
-        (CANVAS.replace("20.00", "1.000"), "read in two ways"),
-        (CANVAS.replace("20.00", ""), "Points Possible"),
-        (CANVAS.replace('"Pdf, Pat"', "Pdf, Pat,,"), "more cells than the heading"),
-        ("name,mark\nAda,3\n", "neither a Canvas gradebook"),
-        ("PK\x03\x04", "is a workbook"),
-    ],
-)
-def test_an_ambiguous_sheet_names_the_cause(tmp_path, text, cause):
-    (path := tmp_path / "sheet.csv").write_text(text, "utf-8")
-    with pytest.raises(CourseError, match=cause):
-        read_sheet(path, "frozenlake", [], None)
-    if "column" in cause:
-        assert read_sheet(path, "frozenlake", [], rows(text)[0][6]).column == 6
 
 
 def test_times_and_late_flags_meet_nbgraders_due_date_and_penalty(instructor, tmp_path):

@@ -29,6 +29,7 @@ install -d -m 1777 "$hub/exchange"
 for place in students instructor; do
     cp "$here/nbgrader_config.py" "$hub/$place/etc/jupyter/"
 done
+cp "$here/jupyter_server_config.py" "$hub/instructor/etc/jupyter/"
 cp "$here/jupyterhub_config.py" "$hub/"
 runuser -l "$instructor" -c '"$0" init course' "$hub/instructor/bin/qcourse"
 echo "Start the hub with: cd $hub && students/bin/jupyterhub"

@@ -1,5 +1,6 @@
 """A hub for one course. People log in with their Unix accounts. See install.sh."""
 
+import pwd
 from pathlib import Path
 
 HUB = Path(__file__).resolve().parent
@@ -21,6 +22,8 @@ def choose_environment(spawner):
         f"{programs}/jupyterhub-singleuser",
     ]
     spawner.environment = {"PATH": f"{programs}:/usr/local/bin:/usr/bin:/bin"}
+    # Many systems let everyone read a home folder, and with it the notebooks and the feedback.
+    Path(pwd.getpwnam(spawner.user.name).pw_dir).chmod(0o700)
 
 
 c.Spawner.pre_spawn_hook = choose_environment

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from nbconvert import NotebookExporter
-from nbgrader.preprocessors import NbGraderPreprocessor
+from nbgrader.preprocessors import ClearHiddenTests, NbGraderPreprocessor
 
 from qcourse import kit
 from qcourse.catalogue import stored_checks
@@ -94,6 +94,14 @@ class InlineKit(NbGraderPreprocessor):
         for cell in notebook.cells if "qcourse" in notebook.metadata else ():
             cell.metadata["id"] = cell.id
         return notebook, resources
+
+
+class ClearOurHiddenTests(ClearHiddenTests):
+    """They import qcourse, which the readers of a solution do not have."""
+
+    def preprocess(self, notebook: Any, resources: Any) -> tuple[Any, Any]:
+        is_ours = "qcourse" in notebook.metadata
+        return super().preprocess(notebook, resources) if is_ours else (notebook, resources)
 
 
 class ReleaseExporter(NotebookExporter):

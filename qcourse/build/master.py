@@ -9,6 +9,7 @@ from typing import Any
 import nbformat
 from nbgrader import preprocessors, utils
 
+from qcourse.catalogue import CATALOGUE
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.document import read_cell
@@ -32,8 +33,13 @@ def read_source(path: Path) -> Any:
 
 def is_ours(course: Course, name: str) -> bool:
     """False for an ordinary nbgrader assignment that shares the course."""
-    path = course.notebook("source", name)
-    return path.exists() and "qcourse" in read_source(path).metadata
+    paths = sorted(course.folder("source", ".", name).glob("*.ipynb"))
+    ours = [path for path in paths if "qcourse" in read_source(path).get("metadata", {})]
+    if ours and course.notebook("source", name) not in ours:
+        raise CourseError(
+            f"source/{name}/{ours[0].name} must have its folder's name. Rename it {name}.ipynb."
+        )
+    return bool(ours)
 
 
 def _exercises(notebook: Any) -> list[str]:
@@ -68,6 +74,8 @@ def _tests(notebook: Any) -> list[Test]:
 def load_master(course: Course, name: str) -> Master:
     if name not in (known := course.assignments()):
         raise CourseError(f"There is no assignment {name!r}. This course has: {', '.join(known)}.")
+    if not (is_ours(course, name) or course.notebook("source", name).exists()):
+        raise CourseError(f"{name} is an ordinary nbgrader assignment. Use nbgrader's commands.")
     notebook = read_source(course.notebook("source", name))
     tests, exercises = _tests(notebook), _exercises(notebook)
     solution = [c.source for c in notebook.cells if c.cell_type == "code" and not utils.is_grade(c)]
@@ -88,9 +96,12 @@ def load_master(course: Course, name: str) -> Master:
     others = {
         other: _exercises(read_source(course.notebook("source", other)))
         for other in known
-        if other != name
+        if other != name and course.notebook("source", other).exists()
     }
     others = {other: [f for f in found if f not in exercises] for other, found in others.items()}
     blank = json.loads(json.dumps(notebook))
     policy, seed = course.policy, course.settings.seed
-    return Master(name, blank, solution, tests, questions, exercises, others, policy, seed)
+    libraries = {f: CATALOGUE[f].libraries for f in exercises if f in CATALOGUE}
+    return Master(
+        name, blank, solution, tests, questions, exercises, others, libraries, policy, seed
+    )

@@ -1,5 +1,6 @@
 """`qcourse build`: nbgrader's own generate_assignment, between checks."""
 
+import copy
 import logging
 import shutil
 import tempfile
@@ -10,38 +11,45 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import capture_log
 
 from qcourse.build.audit import code_lines, leaks
-from qcourse.build.master import load_master, read_source
+from qcourse.build.master import read_source
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.grade import judge_code, prove_tests
+from qcourse.grading.model import Master
 
 
-def generate(course: Course, name: str, folder: Path) -> Path:
-    """Writes the release under `folder`, and stores its cells in the gradebook."""
-    directory = CourseDirectory(config=course.config)
+def generate(course: Course, name: str, folder: Path, record: bool = True) -> Path:
+    """Writes the release under `folder`. With `record`, the gradebook gets its cells."""
+    config = copy.deepcopy(course.config)
+    config.QCourse.plugged_in = False  # nbgrader's own `start`, with our preprocessors
+    if not record:
+        config.SaveCells.enabled, config.GenerateAssignment.no_database = False, True
+    directory = CourseDirectory(config=config)
     directory.root, directory.db_url = course.directory.root, course.directory.db_url
     directory.assignment_id, directory.release_directory = name, str(folder)
     log = logging.Logger("generate_assignment", logging.ERROR)
-    outcome = capture_log(GenerateAssignment(directory, config=course.config, log=log))
+    outcome = capture_log(GenerateAssignment(directory, config=config, log=log))
     if not outcome["success"]:
         causes = [line for line in outcome["log"].split("\n") if "Error: " in line]
         raise CourseError(f"source/{name} cannot be released. {causes[-1] if causes else outcome}")
     return Path(directory.format_path(str(folder), ".", name))
 
 
-def build(course: Course, name: str) -> str:
+def build(course: Course, master: Master) -> str:
     """Replaces the release only if every check passes. Returns a line that says so."""
-    master = load_master(course, name)
+    name = master.name
     prove_tests(master)
     with tempfile.TemporaryDirectory() as scratch:
-        made = generate(course, name, Path(scratch))
+        made = generate(course, name, Path(scratch, "trial"), record=False)
         release = read_source(made / f"{name}.ipynb")
         blank = judge_code(master, [c.source for c in release.cells if c.cell_type == "code"])
         if free := [test for test, verdict in blank.items() if verdict.points]:
             raise CourseError(f"In {name}, the blank notebook earns marks: {', '.join(free)}.")
-        sources = {a: read_source(course.notebook("source", a)) for a in course.assignments()}
+        paths = {other: course.notebook("source", other) for other in course.assignments()}
+        sources = {other: read_source(path) for other, path in paths.items() if path.exists()}
         if found := list(leaks(release, sources.values())):
             raise CourseError(f"The release of {name} would leak: {'; '.join(found)}.")
+        made = generate(course, name, Path(scratch, "final"))
         target = course.folder("release", ".", name)
         shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(made, target)

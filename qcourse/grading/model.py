@@ -1,14 +1,16 @@
 """What grading takes and what it gives, as plain data."""
 
+import ast
 import functools
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from qcourse.errors import CourseError
+from qcourse.kit.checks import missing_library
 from qcourse.kit.diagnosis import Finding
 from qcourse.sandbox.policy import Handout, Policy
 
@@ -20,13 +22,25 @@ Files = dict[str, bytes | None]  # by name; None stands for a file that is past 
 
 
 @functools.cache
-def kit_digest() -> str:
-    """Identifies this version of the package by its code."""
+def code_digest(*folders: str) -> str:
+    """Identifies these parts of the package by their code."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for path in sorted(package.rglob("*")):
-        if path.suffix in (".py", ".html") and "template" not in path.relative_to(package).parts:
-            digest.update(path.read_bytes())
+    for path in sorted(path for folder in folders for path in (package / folder).rglob("*")):
+        digest.update(path.read_bytes() if path.suffix in (".py", ".html") else b"")
     return digest.hexdigest()
+
+
+def kit_digest() -> str:
+    """Of the code that can change a mark."""
+    return code_digest("catalogue", "grading", "kit", "marking", "sandbox")
+
+
+def _meaning(code: str) -> str:
+    """The same for code that differs only in its comments and layout."""
+    try:
+        return ast.unparse(ast.parse(code))
+    except SyntaxError:
+        return code
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,7 @@ class Master:
     questions: list[Question]
     exercises: list[str]  # every function that students write, graded or not
     others: dict[str, list[str]]  # the graded functions of the course's other assignments
+    libraries: dict[str, list[str]]  # by function: those without which it is left out
     policy: Policy
     seed: int
     kit: str = field(default_factory=kit_digest)
@@ -81,11 +96,30 @@ class Master:
         ]
         return Handout(tuple(cells), tuple(self.exercises))
 
+    @property
+    def points(self) -> dict[str, float]:
+        return {t.id: t.points for t in self.tests} | {q.id: q.points for q in self.questions}
+
     @functools.cached_property
     def digest(self) -> str:
-        content = asdict(self)
-        del content["policy"]["secrets"]  # moving the course changes no mark
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+        """Of all of it."""
+        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()
+
+    @functools.cached_property
+    def grader(self) -> str:
+        """A digest of just what can change a result, apart from the submission."""
+        lacking = {missing_library(libraries) for libraries in self.libraries.values()}
+        content = (
+            [(test.id, test.points, _meaning(test.source)) for test in self.tests],
+            [(question.id, question.is_task) for question in self.questions],
+            list(filter(None, map(_meaning, self.solution))),
+            sorted(filter(None, lacking)),
+            self.settings.get("hand_in", []),
+            replace(self.policy, secrets=()),
+            self.seed,
+            self.kit,
+        )
+        return hashlib.sha256(repr(content).encode()).hexdigest()
 
 
 @dataclass

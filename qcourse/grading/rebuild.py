@@ -54,6 +54,13 @@ def _elsewhere(master: Master, result: Result, index: int) -> str:
     return "\n\n".join([*([] if result.written[asked[0]] else others), *result.unplaced])
 
 
+def not_graded(master: Master, result: Result) -> bytes:
+    """Formgrader needs a notebook to show, since it may hold hand marks for an earlier attempt."""
+    cause = _markdown(f"**This work could not be graded.**\n\n{_inert(' '.join(result.notes))}")
+    cells = [cause | {"id": "not-graded"}, *master.notebook["cells"]]
+    return json.dumps(master.notebook | {"cells": cells, "nbformat_minor": 5}).encode()
+
+
 def rebuild(
     master: Master, layout: Layout, result: Result, pictures: dict[str, list[Figure]]
 ) -> bytes:

@@ -32,10 +32,6 @@ MAX_CUTS = 30  # statements of a notebook that may be cut off
 MAX_LONG_CUTS = 3  # of those, after their full time
 
 
-def libraries_of(function: str) -> list[str]:
-    return CATALOGUE[function].libraries if function in CATALOGUE else []
-
-
 def _state(test: Test, about: Iterable[Description]) -> tuple[str, ...]:
     return (test.id, *(described.fingerprint for described in about))
 
@@ -55,7 +51,7 @@ class Tries:
         self.borrowed: dict[str, set[str]] = defaultdict(set)
         self.tests = []
         for test in master.tests:
-            if library := missing_library(libraries_of(test.function)):
+            if library := missing_library(master.libraries.get(test.function, [])):
                 lack = Finding("not graded", f"{library} is not installed on the grader")
                 self.verdicts[test.id] = Verdict(None, lack)
             else:

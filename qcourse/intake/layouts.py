@@ -4,9 +4,10 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
+import dateutil.parser
 import yaml
 from nbgrader.utils import parse_utc
 
@@ -23,6 +24,7 @@ class Claim:
     time: datetime | None = None  # local, if it has no zone
     late: bool = False
     order: float = 0  # rises between attempts, where there is no time
+    attempt: str = ""  # tells the attempts in one download apart, where there is no time
 
 
 Layout = Callable[[list[Entry]], Iterator[Claim]]
@@ -31,11 +33,16 @@ CANVAS = re.compile(
     r"(?:(?P<late>LATE_)?anon_(?P<anon>[^\W_]+)|(?P<name>.*?)(?P<flag>_LATE|_late)?_(?P<id>[1-9]\d*))"
     r"_(?:(?P<attachment>[1-9]\d*)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
 )
-MOODLE = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext)_?(?P<file>.*)")
-BLACKBOARD = re.compile(r"(?P<who>.+)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))")
+MOODLE = re.compile(
+    r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_(?:file|onlinetext)_?(?P<file>.*)"
+)
+BLACKBOARD = re.compile(  # the word is "attempt", in the course's language
+    r"(?P<who>.+)_(?P<word>[^\d_]+)_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))"
+)
 BRIGHTSPACE = re.compile(
-    r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- (?P<day>[A-Z][a-z]{2} \d{1,2}, \d{4}) "
-    r"(?P<hour>\d{1,2})[_:]?(?P<minute>\d\d)\s(?P<half>[AP]M)(?: \(\d+\))?(?: - (?P<file>.+))?"
+    r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- (?P<day>(?:[\w.,]+ ){2,5}?\d{4}|[\d./-]{8,10}),? "
+    r"(?P<hour>\d{1,2})[_:.h]?(?P<minute>\d\d)(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?"
+    r"(?: \((?P<again>\d+)\))?(?: - (?P<file>.+))?"
 )
 
 
@@ -50,7 +57,9 @@ def _matching(
 def canvas(entries: list[Entry]) -> Iterator[Claim]:
     files = list(_matching(CANVAS, [e for e in entries if len(e.parts) == 1]))
     people = {(found["id"], found["name"]) for _, found, _ in files}
-    if len(people) > len(dict(people)):  # one number, two names: a date, as in ada_2024_10_x.ipynb
+    attachments = [found["attachment"] for _, found, _ in files if found["attachment"]]
+    # Canvas never repeats either number, so these are dates, as in ada_2024_10_x.ipynb.
+    if len(people) > len(dict(people)) or len(attachments) > len(set(attachments)):
         return
     for entry, found, parts in files:
         yield Claim(
@@ -66,13 +75,15 @@ def canvas(entries: list[Entry]) -> Iterator[Claim]:
 def moodle(entries: list[Entry]) -> Iterator[Claim]:
     """The files' own dates can be those of the download, so they only order two downloads."""
     for entry, found, parts in _matching(MOODLE, entries):
-        if parts:
-            yield Claim(entry, found["id"], parts, found["name"], order=entry.modified)
+        if parts and (student := found["id"] or found["name"]):  # a default group has no number
+            yield Claim(entry, student, parts, found["name"], order=entry.modified)
 
 
 def blackboard(entries: list[Entry]) -> Iterator[Claim]:
     """A title and a username can both hold underscores. A receipt tells where they part."""
     files, people = list(_matching(BLACKBOARD, entries)), {}
+    if len({found["word"] for _, found, _ in files}) > 1:  # names, as in lab_ada_<time>_x.ipynb
+        return
     for entry, found, parts in files:
         if not parts and entry.size < 1 << 20:
             receipt = entry.read().decode("utf-8-sig", "replace")
@@ -90,14 +101,29 @@ def blackboard(entries: list[Entry]) -> Iterator[Claim]:
             yield Claim(entry, username, parts or ("receipt.txt",), name, time)
 
 
+def _brightspace_time(found: re.Match[str]) -> datetime | None:
+    """None for a month in another language, or a date that can be read in two ways."""
+    half = f"{found['half']}M" if found["half"] else ""
+    written = f"{found['day']} {found['hour']}:{found['minute']} {half}"
+    try:
+        first, second = (dateutil.parser.parse(written, dayfirst=d) for d in (False, True))
+    except (ValueError, OverflowError):
+        return None
+    is_clear = first == second or found["day"][:4].isdigit()
+    return first + timedelta(seconds=min(int(found["again"] or 0), 59)) if is_clear else None
+
+
 def brightspace(entries: list[Entry]) -> Iterator[Claim]:
     files = list(_matching(BRIGHTSPACE, entries))
     for entry, found, parts in files:
-        with contextlib.suppress(ValueError):
-            written = "{day} {hour}:{minute} {half}".format(**found.groupdict())
-            time = datetime.strptime(written, "%b %d, %Y %I:%M %p")
-            if parts:
-                yield Claim(entry, found["id"], parts, found["name"], time)
+        if parts:
+            time, attempt = (
+                _brightspace_time(found),
+                entry.parts[0].removesuffix(found["file"] or ""),
+            )
+            yield Claim(
+                entry, found["id"], parts, found["name"], time, False, entry.modified, attempt
+            )
     yield from (Claim(entry) for entry in entries if files and entry.name == "index.html")
 
 
@@ -111,7 +137,8 @@ def gradescope(entries: list[Entry]) -> Iterator[Claim]:
         if index.size > 10 * MAX_FILE_BYTES:
             raise ValueError("it is too large")
         # The base loader keeps an id such as 007 as text, and builds no objects.
-        known = yaml.load(index.read(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        text = re.sub(rb"(?m)^(?:\.\.\.|---)[ \r]*$", b"", index.read())  # stray ends of a document
+        known = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         for entry in files:
             about = known.get(entry.parts[0], {})
             created = re.sub(r" (Z|[-+][\d:]+)$", r"\1", about.get(":created_at", ""))
@@ -132,7 +159,7 @@ SYSTEMS: dict[str, Layout] = {
 }
 
 WORK = re.compile(r"(\.(ipynb|py|zip|pdf)(\.(txt|json|ipynb|zip|pdf))?)$", re.I)
-COPY_MARKS = re.compile(r"^Copy[ _]of[ _]|^“|”的副本$| \(\d+\)$")
+COPY_MARKS = re.compile(r"^Copy[ _]of[ _]|^“|”的副本$| ?\(\d+\)$")
 
 
 def _owner(filename: str) -> str:

@@ -1,10 +1,12 @@
-"""Take in a download: recognise its layout, and copy each student's latest attempt."""
+"""Take in a download: recognise its layout, and record each student's attempts."""
 
 import contextlib
+import functools
 import hashlib
 import re
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -12,14 +14,24 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from qcourse import archives
 from qcourse.archives import Entry
-from qcourse.course import Course
+from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError
+from qcourse.grading.document import Unreadable
+from qcourse.grading.model import Files, Master
+from qcourse.grading.submission import choose
 from qcourse.intake.layouts import SYSTEMS, Claim, plain
-from qcourse.records.store import SECRET, TIMESTAMP, Receipt, Store, read_files
+from qcourse.intake.mixups import refuse_mixups
+from qcourse.records.attempts import (
+    BY_HAND,
+    PLAIN,
+    SECRET,
+    TIMESTAMP,
+    Attempt,
+    Attempts,
+    read_files,
+)
 
-PLAIN = "plain"
 GRADABLE = re.compile(r"\.(ipynb|py|zip)\b", re.I)
-PICTURE = re.compile(r"\.(png|jpe?g)$", re.I)
 
 
 @dataclass
@@ -28,6 +40,7 @@ class Intake:
     students: int = 0
     new: int = 0
     unplaced: list[str] = field(default_factory=list)  # each with the reason
+    passed_over: list[str] = field(default_factory=list)  # students for whom another attempt counts
 
 
 def _safe(name: str, most_bytes: int) -> str:
@@ -69,27 +82,25 @@ def _recognise(
     return PLAIN, entries, list(plain(entries, assignment))
 
 
-def _latest(claims: list[Claim]) -> tuple[list[Claim], list[str]]:
-    """The last attempt that holds work, and any picture that came with another attempt."""
-    attempts: dict[float, list[Claim]] = defaultdict(list)
-    for claim in claims:
-        attempts[claim.time.timestamp() if claim.time else 0].append(claim)
-    ranked = [attempts[time] for time in sorted(attempts, reverse=True)]
-    taken = next((a for a in ranked if any(GRADABLE.search(c.parts[-1]) for c in a)), ranked[0])
-    notes = []
-    if len(ranked) > 1:
-        which = "latest" if taken is ranked[0] else "latest with a notebook"
-        notes.append(f"Of {len(ranked)} attempts, the {which} was taken ({taken[0].time}).")
-    for claim in (claim for attempt in ranked for claim in attempt):
-        if PICTURE.search(claim.parts[-1]) and all(claim.parts != other.parts for other in taken):
-            taken = [*taken, claim]
-    return taken, notes
+def _cause(master: Master, files: Files) -> str:
+    """Why these files cannot be graded, if they cannot."""
+    try:
+        choose(master, files)
+    except Unreadable as problem:
+        return problem.status
+    return ""
+
+
+def _is_work(master: Master, files: Files) -> bool:
+    """Whether it was meant as this assignment's notebook, even if it is damaged."""
+    is_gradable = any(map(GRADABLE.search, files))
+    return is_gradable and _cause(master, files) not in ("wrong-assignment", "no-answers")
 
 
 def _entries(claims: list[Claim], system: str) -> list[Entry]:
     """The files under safe names that differ. An LMS's student cannot supply a timestamp."""
     named: dict[tuple[str, ...], Entry] = {}
-    taken = set() if system == PLAIN else {(TIMESTAMP,), (SECRET,)}
+    taken = set() if system in (PLAIN, BY_HAND) else {(TIMESTAMP,), (SECRET,)}
     folders = {claim.parts[:n] for claim in claims for n in range(1, len(claim.parts))}
     for claim in sorted(claims, key=lambda claim: claim.order):
         parts, copy = tuple(_safe(part, 200) for part in claim.parts[-8:]), 0
@@ -101,23 +112,41 @@ def _entries(claims: list[Claim], system: str) -> list[Entry]:
     return list(named.values())
 
 
-def _hand_in(store: Store, claims: list[Claim], system: str, zone: tzinfo | None) -> bool:
-    claims, notes = _latest(claims)
-    first, before = claims[0], store.receipt()
-    files = read_files(_entries(claims, system))
-    order = max(claim.order for claim in claims)
-    if first.time:
-        time = first.time.replace(tzinfo=first.time.tzinfo or zone).astimezone(UTC)
-        files[TIMESTAMP], order = f"{time:%Y-%m-%d %H:%M:%S.%f} UTC".encode(), time.timestamp()
-    if before.system == system and order < before.order and store.submitted.exists():
-        raise ValueError("a later attempt is already here")
-    lms_id = first.student if system != PLAIN else ""
-    refused = sorted(name for name, data in files.items() if data is None)[:20]
-    late = any(claim.late for claim in claims)
-    return store.hand_in(files, Receipt(system, first.name, lms_id, late, order, refused, notes))
+def _attempts(
+    claims: list[Claim], source: str, zone: tzinfo | None
+) -> Iterator[tuple[Attempt, Files]]:
+    """One student's, earliest first."""
+    groups: dict[object, list[Claim]] = defaultdict(list)
+    for claim in claims:
+        groups[claim.time or claim.attempt].append(claim)
+    timed = []
+    for own in groups.values():
+        first, order, stamp = own[0], max(claim.order for claim in own), ""
+        if first.time:
+            time = first.time.replace(tzinfo=first.time.tzinfo or zone).astimezone(UTC)
+            stamp, order = f"{time:%Y-%m-%d %H:%M:%S.%f} UTC", time.timestamp()
+        timed.append((order, stamp, own))
+    for order, stamp, own in sorted(timed, key=lambda attempt: attempt[0]):
+        files = read_files(_entries(own, source))
+        stamp = stamp or (files.pop(TIMESTAMP, None) or b"").decode("utf-8-sig", "replace").strip()
+        attempt = Attempt(source, "", own[0].name, "", stamp, any(c.late for c in own), order)
+        attempt.lms_id = own[0].student if attempt.lms else ""
+        attempt.refused = sorted(name for name, data in files.items() if data is None)[:20]
+        yield attempt, files
 
 
-def load(course: Course, assignment: str, path: Path) -> Intake:
+def load(
+    course: Course, master: Master, path: Path, student: str | None = None, insist: bool = False
+) -> Intake:
+    """With `student`, all of it is that student's."""
+    assignment, is_work = master.name, functools.partial(_is_work, master)
+
+    def is_attempt(claim: Claim) -> bool:
+        try:
+            return not _cause(master, read_files([claim.entry]))
+        except archives.DAMAGED:
+            return False
+
     try:
         zone = ZoneInfo(course.settings.timezone) if course.settings.timezone else None
     except (ZoneInfoNotFoundError, ValueError):
@@ -127,7 +156,13 @@ def load(course: Course, assignment: str, path: Path) -> Intake:
     with contextlib.ExitStack() as stack:
         entries = _list(path, stack)
         unplaced = [f"{e.name}: a link, or a name that leads outside" for e in entries if e.unsafe]
-        system, entries, claims = _recognise([e for e in entries if not e.unsafe], assignment, path)
+        entries = [entry for entry in entries if not entry.unsafe]
+        if student:
+            if _safe(student, 120) != student:
+                raise CourseError(f"{student!r} cannot be a student's id.")
+            system, claims = PLAIN, [Claim(entry, student, entry.parts) for entry in entries]
+        else:
+            system, entries, claims = _recognise(entries, assignment, path)
         claimed = {claim.entry for claim in claims}
         unplaced += [f"{e.name}: its name fits no student" for e in entries if e not in claimed]
         by_student = defaultdict(list)
@@ -135,20 +170,52 @@ def load(course: Course, assignment: str, path: Path) -> Intake:
             by_student[_safe(claim.student, 120)].append(claim)
         if not by_student:
             raise CourseError(f"No submission was found in {path} ({len(entries)} files).")
+        # One name for all files may be no name, as in lab_2_1001_ada.ipynb and lab_2_1002_bo.ipynb.
+        is_doubtful = system == "Canvas" and len({claim.name for claim in claims} - {""}) == 1
+        if not student and (system == PLAIN or is_doubtful):
+            refuse_mixups(by_student, assignment, path.is_file(), system == PLAIN, is_attempt)
 
         intake = Intake(system, len(by_student), unplaced=unplaced)
-        for student, own in by_student.items():
+        source = BY_HAND if system == PLAIN and len(by_student) == 1 else system
+        for name, own in by_student.items():
+            attempts = Attempts(course, assignment, name)
             try:
-                intake.new += _hand_in(Store(course, assignment, student), own, system, zone)
+                attempts.settle()
+                before, found = attempts.digest(), list(_attempts(own, source, zone))
+                counted = []
+                for attempt, files in found:
+                    attempt.origin = str(path.resolve())
+                    counted.append(attempts.hand_in(attempt, files, is_work, insist))
             except archives.DAMAGED as error:
                 intake.unplaced += [f"{claim.entry.name}: {error}" for claim in own]
+            else:
+                intake.new += attempts.digest() != before
+                intake.passed_over += [name] * (not any(counted))
         return intake
+
+
+def take_in(
+    course: Course, master: Master, path: Path, student: str | None, insist: bool
+) -> list[str]:
+    """Copies a download into submitted/, and returns what to tell the instructor."""
+    if path.resolve() == course.folder("submitted", ".", ".").resolve():
+        return []
+    intake = load(course, master, path, student, insist)
+    write_whole(course.unplaced(master.name), "\n".join(intake.unplaced).encode())
+    source = path.name if intake.system == PLAIN else f"the {intake.system} download"
+    lines = [f"Found {intake.students} submissions in {source}: {intake.new} new or changed."]
+    if intake.passed_over:
+        lines.append(
+            f"Another attempt still counts for {', '.join(intake.passed_over)}. To choose one, run "
+            f"`qcourse attempts {master.name} STUDENT`."
+        )
+    return lines + [f"Not placed: {line}" for line in intake.unplaced]
 
 
 def _list(path: Path, stack: contextlib.ExitStack) -> list[Entry]:
     if path.is_dir():
         found = archives.in_folder(path)
-    elif ".ipynb" in path.name and not zipfile.is_zipfile(path):
+    elif re.search(r"\.(ipynb|py$)", path.name) and not zipfile.is_zipfile(path):
         return [Entry((path.name,), path.stat().st_size, 0, path.read_bytes)]
     else:
         try:

@@ -1,49 +1,39 @@
-"""The one writer of nbgrader's gradebook. It brings a whole class up to date in one transaction.
+"""Read a class's entries from nbgrader's gradebook, and write its scorecards back.
 
-nbgrader's own methods commit once for each cell, so this works on their tables directly.
+Markers write to the gradebook behind our back, so one more table keeps, for each cell, what
+Formgrader showed when we last wrote. A hand mark that has appeared since was given for that.
 """
 
 import contextlib
-import logging
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from nbgrader import api
-from nbgrader.preprocessors import AssignLatePenalties
-from sqlalchemy import insert, select, text, update
+from sqlalchemy import JSON, Boolean, Column, MetaData, String, Table, select, text
 from sqlalchemy.exc import DatabaseError
 
 from qcourse.course import Course
 from qcourse.errors import CourseError
-from qcourse.grading.model import GRADED, Master, Result
-from qcourse.records.store import Receipt
+from qcourse.grading.model import GRADED, Master
+from qcourse.records.attempts import NO_LMS
+from qcourse.records.facts import Basis, Entry, HandMark, bases
+from qcourse.records.scorecard import OUT_OF_DATE, Scorecard
+from qcourse.records.store import Store
+from qcourse.records.tables import Row, Rows
 
-Row = dict[str, Any]
-
-
-@dataclass
-class Record:
-    """One student's submission. `record` fills in the fields after `resubmitted`."""
-
-    student: str
-    result: Result
-    receipt: Receipt
-    timestamp: datetime | None
-    resubmitted: bool
-    name: str = ""
-    lms_id: str = ""
-    late: bool = False
-    penalty: float = 0.0
-    marks: dict[str, float | None] = field(default_factory=dict)  # by cell; hand marks win
-    waiting: list[str] = field(default_factory=list)  # cells that a marker has yet to look at
-    comments: dict[str, str] = field(default_factory=dict)
+HISTORY = Table(
+    "qcourse_history",
+    MetaData(),
+    Column("id", String(32), primary_key=True),  # of the grade
+    Column("shown", JSON),  # a Basis
+    Column("hand_mark", JSON),  # a HandMark
+    Column("questioned", Boolean),  # whether we asked for that mark to be confirmed
+)
 
 
 @contextlib.contextmanager
-def _opened(course: Course) -> Iterator[Any]:
+def opened(course: Course) -> Iterator[Any]:
     directory = course.directory
     try:
         with api.Gradebook(directory.db_url, directory.course_id or "default_course") as gradebook:
@@ -61,153 +51,136 @@ def _stamp(session: Any) -> None:
     session.commit()
 
 
-def knows(course: Course, master: Master) -> bool:
-    """Whether the gradebook has this assignment's cells and points."""
-    with _opened(course) as gradebook:
-        try:
-            notebook = gradebook.find_notebook(master.name, master.name)
-        except api.MissingEntry:
-            if not gradebook.assignments:
-                _stamp(gradebook.db)
-            return False
-        stored = {c.name: c.max_score for c in notebook.grade_cells + notebook.task_cells}
-    return stored == {c.id: c.points for c in master.tests} | {
-        q.id: q.points for q in master.questions
-    }
+def points_in(gradebook: Any, name: str) -> dict[str, float] | None:
+    """The graded cells that the gradebook has for an assignment, if it knows it."""
+    try:
+        notebook = gradebook.find_notebook(name, name)
+    except api.MissingEntry:
+        if not gradebook.assignments:
+            _stamp(gradebook.db)
+        return None
+    return {cell.name: cell.max_score for cell in notebook.grade_cells + notebook.task_cells}
 
 
-class _Table:
-    """A table's rows by key. Changes are collected, and only real ones are written."""
+class Book:
+    """One assignment's part of the gradebook."""
 
-    def __init__(self, session: Any, model: Any, keys: tuple[str, ...], *where: Any) -> None:
-        self.session, self.model, self.keys = session, model, keys
-        found = session.execute(select(model.__table__).where(*where)).mappings()
-        self.rows = {tuple(row[key] for key in keys): dict(row) for row in found}
-        self.new: dict[str, Row] = {}
-        self.changed: dict[str, Row] = defaultdict(dict)
-
-    def row(self, *key: str) -> Row:
-        if key not in self.rows:
-            row: Row = dict.fromkeys(self.model.__table__.columns.keys()) | {"id": api.new_uuid()}
-            self.rows[key] = row = row | dict(zip(self.keys, key, strict=True))
-            self.new[row["id"]] = row
-        return self.rows[key]
-
-    def set(self, row: Row, **values: Any) -> None:
-        for column, value in values.items():
-            if row[column] != value:
-                row[column] = value
-                if row["id"] not in self.new:
-                    self.changed[row["id"]] |= {"id": row["id"], column: value}
-
-    def write(self) -> None:
-        if self.new:
-            self.session.execute(insert(self.model.__table__), list(self.new.values()))
-        if self.changed:
-            self.session.execute(update(self.model), list(self.changed.values()))
-
-
-class _Writer:
-    def __init__(self, course: Course, master: Master, gradebook: Any) -> None:
+    def __init__(self, gradebook: Any, master: Master) -> None:
+        self.master, self.session = master, gradebook.db
         self.notebook = notebook = gradebook.find_notebook(master.name, master.name)
-        self.assignment, session = notebook.assignment, gradebook.db
+        self.assignment = notebook.assignment
         self.graded = {c.name: c.id for c in notebook.grade_cells + notebook.task_cells}
         self.commented = {c.name: c.id for c in notebook.solution_cells + notebook.task_cells}
-        self.questions = {question.id for question in master.questions}
-        late = AssignLatePenalties(config=course.config)
-        self.plugin = late.plugin_class(parent=late, log=logging.Logger("late", logging.ERROR))
+        HISTORY.create(self.session.connection(), checkfirst=True)
+
+        def rows(model: Any, keys: str, *where: Any) -> Rows:
+            return Rows(
+                self.session, getattr(model, "__table__", model), tuple(keys.split()), *where
+            )
 
         whole, part = api.SubmittedAssignment, api.SubmittedNotebook
-        cell = ("notebook_id", "cell_id")
-        self.students = _Table(session, api.Student, ("id",))
-        self.submissions = _Table(
-            session,
-            whole,
-            ("assignment_id", "student_id"),
-            whole.assignment_id == self.assignment.id,
+        ours = api.Grade.cell_id.in_(self.graded.values())
+        self.students = rows(api.Student, "id")
+        self.submissions = rows(
+            whole, "assignment_id student_id", whole.assignment_id == self.assignment.id
         )
-        self.notebooks = _Table(
-            session, part, ("notebook_id", "assignment_id"), part.notebook_id == notebook.id
+        self.notebooks = rows(part, "notebook_id assignment_id", part.notebook_id == notebook.id)
+        self.grades = rows(api.Grade, "notebook_id cell_id", ours)
+        self.comments = rows(
+            api.Comment, "notebook_id cell_id", api.Comment.cell_id.in_(self.commented.values())
         )
-        self.grades = _Table(session, api.Grade, cell, api.Grade.cell_id.in_(self.graded.values()))
-        self.comments = _Table(
-            session, api.Comment, cell, api.Comment.cell_id.in_(self.commented.values())
-        )
+        self.history = rows(HISTORY, "id", HISTORY.c.id.in_(select(api.Grade.id).where(ours)))
 
-    def add(self, record: Record) -> None:
-        self._student(record)
-        known = (self.assignment.id, record.student) in self.submissions.rows
-        submission: Row = {"extension": None}
-        # nbgrader adds up an empty submission to 0, so work that was never graded gets no rows.
-        if has_rows := known or record.result.status == GRADED:
-            submission = self.submissions.row(self.assignment.id, record.student)
-        timestamp, due = record.timestamp, self.assignment.duedate
-        if due and record.receipt.late and not timestamp:  # Canvas says late, but not how late
-            timestamp = due + timedelta(seconds=1)
-        extended = due and due + (submission["extension"] or timedelta())
-        seconds = (timestamp - extended).total_seconds() if due and timestamp else 0
-        record.late = seconds > 0 if due else record.receipt.late
-        if not has_rows:
-            return
-        self.submissions.set(submission, timestamp=timestamp)
-        notebook = self.notebooks.row(self.notebook.id, submission["id"])
-        self._marks(record, notebook["id"])
-        penalty, score = None, sum(filter(None, record.marks.values()))
-        if seconds > 0:
-            penalty = self.plugin.late_submission_penalty(record.student, score, seconds)
-            penalty = penalty and min(max(penalty, 0), score)
-        self.notebooks.set(
-            notebook, late_submission_penalty=penalty, flagged=bool(notebook["flagged"])
-        )
-        record.penalty = penalty or 0.0
+    def lacks_history(self) -> bool:
+        """Whether there are marks that a release before format 2 wrote."""
+        return len(self.history.rows) < len(self.grades.rows)
 
-    def _student(self, record: Record) -> None:
-        student = self.students.row(record.student)
-        if record.receipt.name and not (student["first_name"] or student["last_name"]):
-            # Formgrader puts names into its pages unescaped.
-            name = record.receipt.name.replace("<", "‹").replace(">", "›")[:128]
-            first, _, last = name.rpartition(" ")
-            self.students.set(student, first_name=first or None, last_name=last)
-        self.students.set(
-            student, lms_user_id=student["lms_user_id"] or record.receipt.lms_id or None
+    def entry(self, store: Store) -> Entry:
+        student = self.students.get(store.student)
+        submission = self.submissions.get(self.assignment.id, store.student)
+        notebook = self.notebooks.get(self.notebook.id, submission["id"])["id"]
+        entry = Entry(
+            bool(notebook),
+            " ".join(filter(None, (student["first_name"], student["last_name"]))),
+            student["lms_user_id"] or "",
+            self.assignment.duedate,
+            submission["extension"] or timedelta(),
         )
-        record.name = record.receipt.name or " ".join(
-            filter(None, (student["first_name"], student["last_name"]))
-        )
-        record.lms_id = student["lms_user_id"] or record.student
+        grades = {name: self.grades.get(notebook, cell) for name, cell in self.graded.items()}
+        if any(g["id"] and not self.history.get(g["id"])["id"] for g in grades.values()):
+            self._from_format_1(store, grades)
+        for name, grade in grades.items():
+            entry.automatic[name] = grade["auto_score"]
+            if hand_mark := self._hand_mark(grade):
+                entry.hand_marks[name] = hand_mark
+        for name, cell in self.commented.items():
+            if comment := self.comments.get(notebook, cell)["manual_comment"]:
+                entry.comments[name] = comment
+        return entry
 
-    def _marks(self, record: Record, notebook_id: str) -> None:
-        result = record.result
-        blank = self.questions - set(result.written) if result.status == GRADED else set()
-        for name, cell_id in self.graded.items():
-            grade, verdict = self.grades.row(notebook_id, cell_id), result.verdicts.get(name)
-            auto = verdict.points if verdict else 0.0 if name in blank else None
-            by_hand = grade["manual_score"]
-            waiting = auto is None
-            if by_hand is not None:  # it stands, but a marker should see any new work
-                waiting = bool(grade["needs_manual_grade"]) or record.resubmitted
-            self.grades.set(grade, auto_score=auto, needs_manual_grade=waiting)
-            mark = auto if by_hand is None else by_hand
-            extra = grade["extra_credit"]
-            record.marks[name] = mark if not extra else (mark or 0) + extra
-            if waiting and (name in self.questions or by_hand is not None):
-                record.waiting.append(name)
-        for name, cell_id in self.commented.items():
-            comment = self.comments.row(notebook_id, cell_id)
-            self.comments.set(comment, auto_comment="No response." if name in blank else None)
-            if comment["manual_comment"]:
-                record.comments[name] = comment["manual_comment"]
+    def _hand_mark(self, grade: Row) -> HandMark | None:
+        given = [grade["manual_score"], grade["extra_credit"] or None]
+        if given == [None, None]:
+            return None
+        history = self.history.get(grade["id"])
+        *known, basis = history["hand_mark"] or [None]
+        if known != given or (history["questioned"] and not grade["needs_manual_grade"]):
+            basis = history["shown"]
+        return HandMark(given[0], given[1], basis and Basis(*basis))
 
-    def write(self) -> None:
-        for table in self.students, self.submissions, self.notebooks, self.grades, self.comments:
+    def _from_format_1(self, store: Store, grades: dict[str, Row]) -> None:
+        """There, a hand mark was for the stored result unless it was flagged."""
+        result = store.result()
+        shown = bases(self.master, result) if result else {}
+        for name, grade in grades.items():
+            if grade["id"] and not self.history.get(grade["id"])["id"]:
+                self.history.put(grade["id"], shown=list(shown[name]) if shown else None)
+                is_flagged = grade["needs_manual_grade"] or store.resubmitted.exists()
+                if is_flagged and (hand_mark := self._hand_mark(grade)):
+                    self.history.put(grade["id"], hand_mark=[*hand_mark[:2], None])
+
+    def write(self, cards: list[Scorecard]) -> None:
+        """Replaces every automatic mark and keeps all that markers did, in one transaction."""
+        for card in cards:
+            # nbgrader adds up an empty submission to 0, so work that was never graded gets no rows.
+            if card.state != OUT_OF_DATE and (card.entry.exists or card.status == GRADED):
+                self._put_student(card)
+                self._put_marks(card)
+        tables = self.students, self.submissions, self.notebooks, self.grades, self.comments
+        for table in (*tables, self.history):
             table.write()
+        self.session.commit()
 
+    def _put_student(self, card: Scorecard) -> None:
+        student = self.students.put(card.student)
+        if card.name and not (student["first_name"] or student["last_name"]):
+            # Formgrader puts names into its pages unescaped.
+            first, _, last = card.name.replace("<", "‹").replace(">", "›")[:128].rpartition(" ")
+            self.students.put(card.student, first_name=first or None, last_name=last)
+        if card.source not in NO_LMS and not student["lms_user_id"]:
+            self.students.put(card.student, lms_user_id=card.lms_id)
 
-def record(course: Course, master: Master, records: list[Record]) -> None:
-    """Replaces every automatic mark, keeps all that markers did, and fills in the records."""
-    with _opened(course) as gradebook:
-        writer = _Writer(course, master, gradebook)
-        for one in records:
-            writer.add(one)
-        writer.write()
-        gradebook.db.commit()
+    def _put_marks(self, card: Scorecard) -> None:
+        submission = self.submissions.put(
+            self.assignment.id, card.student, timestamp=card.handed_in
+        )
+        key = self.notebook.id, submission["id"]
+        flagged, penalty = bool(self.notebooks.get(*key)["flagged"]), card.penalty or None
+        notebook = self.notebooks.put(*key, late_submission_penalty=penalty, flagged=flagged)["id"]
+        for name, shown in bases(self.master, card.result).items():
+            mark, hand = card.cells[name], card.entry.hand_marks.get(name)
+            grade = self.grades.put(
+                notebook,
+                self.graded[name],
+                auto_score=mark.automatic,
+                needs_manual_grade=mark.waits,
+            )
+            stored = hand and [*hand[:2], hand.given_for and list(hand.given_for)]
+            self.history.put(
+                grade["id"], shown=list(shown), hand_mark=stored, questioned=mark.waits
+            )
+        blank = {mark.name for mark in card.questions if mark.automatic == 0}
+        for name, cell in self.commented.items():
+            self.comments.put(
+                notebook, cell, auto_comment="No response." if name in blank else None
+            )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from qcourse.grading.model import GRADED
 from qcourse.kit.diagnosis import NOT_WRITTEN
-from qcourse.reports.standing import Standing
+from qcourse.records.scorecard import OUT_OF_DATE, WAITING, Mark, Scorecard
 
 
 @dataclass
@@ -12,42 +12,60 @@ class Mistake:
     function: str
     title: str
     why: str
-    makers: list[Standing]
+    makers: list[Scorecard]
 
 
-def commonest_mistakes(standings: list[Standing]) -> list[Mistake]:
+def commonest_mistakes(cards: list[Scorecard]) -> list[Mistake]:
     found: dict[tuple[str, str], Mistake] = {}
-    for standing in standings:
-        for line in standing.functions.values():
-            if line.finding and line.finding != NOT_WRITTEN and line.earned is not None:
+    for card in cards:
+        for line in card.functions.values():
+            if line.finding and line.finding != NOT_WRITTEN and line.automatic is not None:
                 title, why = line.finding.mistake, line.finding.why.removeprefix("A likely cause: ")
                 mistake = found.setdefault((line.name, title), Mistake(line.name, title, why, []))
-                mistake.makers.append(standing)
+                mistake.makers.append(card)
     return sorted(found.values(), key=lambda mistake: -len(mistake.makers))
 
 
-def needing_a_person(standings: list[Standing]) -> dict[str, list[tuple[Standing, str]]]:
+def why_it_waits(mark: Mark) -> str:
+    """Empty for a question that simply has no mark yet."""
+    if mark.state == OUT_OF_DATE:
+        return f"{mark.name}: {mark.change}."
+    if mark.state == WAITING and mark.finding:
+        return f"{mark.name} waits: {mark.finding.example}. {mark.finding.why}"
+    return ""
+
+
+def needing_a_person(cards: list[Scorecard]) -> dict[str, list[tuple[Scorecard, str]]]:
     """Groups of students, each student with any detail."""
-    graded = [s for s in standings if s.status == GRADED]
-    files = sorted({name for s in graded for name in s.record.result.missing})
+    graded = [card for card in cards if card.status == GRADED]
+    files = sorted({name for card in graded for name in card.result.missing})
+    marks = [(c, mark) for c in graded for mark in [*c.functions.values(), *c.questions]]
     groups = {
         "Not graded": [
-            (s, f"{s.status}: {' '.join(s.notes)}") for s in standings if s.status != GRADED
+            (c, f"{c.status}: {' '.join(c.notes)}") for c in cards if c.status != GRADED
         ],
-        "Late": [(s, "") for s in standings if s.record.late],
-        **{
-            f"Missing {n}": [(s, "") for s in graded if n in s.record.result.missing] for n in files
-        },
-        "Waiting for hand marks": [(s, "") for s in graded if s.waiting],
-        "Worth a look": [(s, " ".join(s.notes)) for s in graded if s.notes],
+        "Functions that wait for a person": [
+            (card, why_it_waits(mark))
+            for card, mark in marks
+            if mark.state == WAITING and mark.finding
+        ],
+        "Hand marks to confirm or change in Formgrader": [
+            (card, why_it_waits(mark)) for card, mark in marks if mark.state == OUT_OF_DATE
+        ],
+        "Waiting for hand marks": [
+            (card, "") for card in graded if any(mark.state == WAITING for mark in card.questions)
+        ],
+        "Late": [(card, "") for card in cards if card.late],
+        **{f"Missing {n}": [(c, "") for c in graded if n in c.result.missing] for n in files},
+        "Worth a look": [(card, " ".join(card.notes)) for card in graded if card.notes],
     }
     return {title: members for title, members in groups.items() if members}
 
 
-def histogram(standings: list[Standing]) -> list[int]:
+def histogram(cards: list[Scorecard]) -> list[int]:
     """How many scores fall in each tenth of the maximum."""
     counts = [0] * 10
-    for standing in standings:
-        if standing.score is not None:
-            counts[max(0, min(int(10 * standing.score / (standing.max_score or 1)), 9))] += 1
+    for card in cards:
+        if card.score is not None:
+            counts[max(0, min(int(10 * card.score / (card.max_score or 1)), 9))] += 1
     return counts

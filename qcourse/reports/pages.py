@@ -21,13 +21,16 @@ from pygments.lexers import PythonLexer
 
 from qcourse.course import Course, write_whole
 from qcourse.grading.document import read_cell
-from qcourse.grading.model import Master
+from qcourse.grading.lexing import defined_in
+from qcourse.grading.model import Master, code_digest
 from qcourse.kit.diagnosis import NOT_WRITTEN
-from qcourse.records.store import SECRET, TIMESTAMP, Store, copy_stamps
-from qcourse.reports.overview import commonest_mistakes, histogram, needing_a_person
-from qcourse.reports.standing import Standing, number
+from qcourse.records.attempts import SECRET, TIMESTAMP
+from qcourse.records.facts import Entry
+from qcourse.records.scorecard import OUT_OF_DATE, Scorecard, number
+from qcourse.records.store import Store, copy_stamps
+from qcourse.reports.overview import commonest_mistakes, histogram, needing_a_person, why_it_waits
+from qcourse.reports.tiers import tier_of
 
-UNPLACED = "unplaced.txt"
 LEXER, FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 
 
@@ -46,50 +49,52 @@ def _template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "coloured": _coloured}
-    environment.globals["NOT_WRITTEN"] = NOT_WRITTEN
+    environment.globals |= {"NOT_WRITTEN": NOT_WRITTEN, "OUT_OF_DATE": OUT_OF_DATE}
     return environment.get_template(name)
 
 
-def write_reports(
-    course: Course, master: Master, standings: list[Standing], stores: list[Store]
-) -> None:
-    for standing, store in zip(standings, stores, strict=True):
-        _write_feedback(master, standing, store)
-    folder = course.reports(master.name)
-    write_whole(folder / "grades.csv", _grades(master, standings).encode())
-    graded = [s for s in standings if s.score is not None]
-    lines = ([*s.functions.values(), *s.questions] for s in graded)
-    unplaced = folder / UNPLACED
+def write_class_files(course: Course, master: Master, cards: list[Scorecard]) -> None:
+    folder, tiers = course.reports(master.name), {card: tier_of(master, card) for card in cards}
+    write_whole(folder / "grades.csv", _grades(master, cards).encode())
+    graded = [card for card in cards if card.score is not None]
+    marks = ([*card.functions.values(), *card.questions] for card in graded)
+    unplaced = course.unplaced(master.name)
+    pages = {card: Store(course, master.name, card.student).feedback for card in cards}
     page = _template("report.html").render(
         master=master,
-        standings=standings,
+        cards=cards,
         graded=graded,
-        exercises=list(zip(*lines, strict=True)),
-        median=statistics.median(s.score or 0 for s in graded) if graded else None,
-        tiers=Counter(s.tier for s in sorted(graded, key=lambda s: s.tiers_reached) if s.tier),
-        histogram=histogram(standings),
-        mistakes=commonest_mistakes(standings),
-        groups=needing_a_person(standings),
+        exercises=list(zip(*marks, strict=True)),
+        median=statistics.median(card.score or 0 for card in graded) if graded else None,
+        tier_of=tiers,
+        tiers=Counter(t.name for t in sorted(tiers.values(), key=lambda t: t.rank) if t.name),
+        histogram=histogram(cards),
+        mistakes=commonest_mistakes(cards),
+        groups=needing_a_person(cards),
         unplaced=unplaced.read_text("utf-8").splitlines() if unplaced.exists() else [],
-        links={s.student: quote(os.path.relpath(s.feedback, folder)) for s in stores},
+        links={card: quote(os.path.relpath(page, folder)) for card, page in pages.items()},
+        paths={card: os.path.relpath(page, course.root) for card, page in pages.items()},
+        numbers={card: index for index, card in enumerate(cards)},
     )
     write_whole(folder / "report.html", page.encode())
 
 
-def _write_feedback(master: Master, standing: Standing, store: Store) -> None:
+def write_feedback(master: Master, card: Scorecard, store: Store) -> None:
+    """Only if what it shows has changed."""
     folder = store.feedback.parent
-    copy_stamps(store.autograded, folder)
+    copy_stamps(store.attempts.folder, folder)
     for name in TIMESTAMP, SECRET:  # release_feedback crashes without them
         if not (folder / name).exists():
             write_whole(folder / name, secrets.token_hex().encode() if name == SECRET else b"")
-    inputs = repr((master.digest, replace(standing.record, resubmitted=False)))
+    shown = replace(card, entry=Entry(comments=card.entry.comments))
+    inputs = repr((master.digest, code_digest("reports"), shown))
     stamp = f"<!doctype html><!-- {hashlib.sha256(inputs.encode()).hexdigest()} -->".encode()
     if store.feedback.exists():
         with store.feedback.open("rb") as page:
             if page.read(len(stamp)) == stamp:
                 return
 
-    cells = json.loads(store.notebook.read_bytes())["cells"] if store.notebook.exists() else []
+    cells = json.loads(store.notebook.read_bytes())["cells"] if card.score is not None else []
     figures = [
         next(iter(output["data"].items()))
         for cell in cells
@@ -98,11 +103,11 @@ def _write_feedback(master: Master, standing: Standing, store: Store) -> None:
     ]
     text = _template("feedback.html").render(
         master=master,
-        standing=standing,
-        record=standing.record,
+        card=card,
+        tier=tier_of(master, card),
         figures=list(dict.fromkeys(figures)),
         prompts=_prompts(master),
-        comments=_comments(master, standing),
+        comments=_comments(master, card),
     )
     write_whole(store.feedback, stamp + text.encode())
 
@@ -114,13 +119,13 @@ def _prompts(master: Master) -> dict[str, str]:
     return {name: re.sub(r"(?m)^#+ .*|[*`]", "", text).strip() for name, text in texts.items()}
 
 
-def _comments(master: Master, standing: Standing) -> dict[str, str]:
-    """The marker's comments by question or by function. Any others are under their cell's id."""
-    comments = dict(standing.record.comments)
+def _comments(master: Master, card: Scorecard) -> dict[str, str]:
+    """The marker's comments, by the question or the functions that their cell holds."""
+    comments = dict(card.entry.comments)
     for cell in map(read_cell, master.notebook["cells"] if comments else []):
-        if cell.kind == "code" and cell.labels[0] in comments:
-            for name in [f for f in master.functions if f"def {f}(" in cell.source][:1]:
-                comments[name] = comments.pop(cell.labels[0])
+        functions = [name for name in defined_in(cell.source) if name in master.functions]
+        if cell.kind == "code" and cell.labels[0] in comments and functions:
+            comments[", ".join(functions)] = comments.pop(cell.labels[0])
     return comments
 
 
@@ -129,16 +134,22 @@ def as_text(value: str) -> str:
     return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
-def _grades(master: Master, standings: list[Standing]) -> str:
+def _grades(master: Master, cards: list[Scorecard]) -> str:
     out = io.StringIO()
     sheet = csv.writer(out)
     cells = [*master.functions, *(question.id for question in master.questions)]
     rest = ["late_penalty", "late", "tier", "waiting_for_hand_marks", "name", "notes"]
     sheet.writerow(["student", "status", "score", "max_score", *cells, *rest])
-    for s in standings:
-        marks = [line.earned for line in [*s.functions.values(), *s.questions]]
-        numbers = map(number, [s.score, s.max_score, *marks, s.record.penalty or None])
-        late = "late" if s.record.late else ""
-        texts = [late, s.tier, " ".join(s.waiting), s.record.name, " ".join(s.notes)]
-        sheet.writerow([as_text(s.record.student), s.status, *numbers, *map(as_text, texts)])
+    for card in cards:
+        marks = [*card.functions.values(), *card.questions]
+        values = [
+            card.score,
+            card.max_score,
+            *(mark.earned for mark in marks),
+            card.penalty or None,
+        ]
+        notes = [*card.notes, *filter(None, map(why_it_waits, marks))]
+        texts = ["late" * card.late, tier_of(master, card).name, " ".join(card.waiting), card.name]
+        texts = [as_text(text) for text in (*texts, " ".join(notes))]
+        sheet.writerow([as_text(card.student), card.status, *map(number, values), *texts])
     return out.getvalue()

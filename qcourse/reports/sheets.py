@@ -2,24 +2,31 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
-
-from bs4 import UnicodeDammit
 
 from qcourse.errors import CourseError
 
 MAX_SHEET_BYTES = 50 << 20
-CANVAS = ["Student", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Section"]
+CANVAS_IDS = ["ID", "SIS Login ID", "SIS User ID"]
+CANVAS = ["Student", "LastName", "FirstName", *CANVAS_IDS, "Integration ID", "Section"]
 MOODLE = [
-    *("Identifier", "Full name", "Email address", "Status", "Grade", "Maximum Grade"),
+    *("Identifier", "Full name", "Email address", "Status", "Group", "Grade", "Maximum Grade"),
     *("Grade can be changed", "Last modified (submission)", "Last modified (grade)"),
     "Feedback comments",
 ]
 POINTS_POSSIBLE = "Points Possible"
 PARTICIPANT = re.compile(r"[^\d,;\t]+?(\d+)")  # "Participant 12", in any language
+
+# All that a column's title may hold beside the assignment's name, and still plainly be its own.
+DECORATION = re.compile(
+    r"(?:lab|assignment|homework|hw|exercise|notebook|week|project|qlearning|\d)*"
+)
+SAVE_AS = "In Excel, choose Save As and the format CSV UTF-8."
 
 Row = list[str]
 
@@ -34,7 +41,7 @@ class Sheet:
     maximum: Callable[[Row], float | None]
 
 
-def _key(text: str) -> str:
+def key(text: str) -> str:
     return re.sub(r"[\W_]", "", text).casefold()
 
 
@@ -48,13 +55,13 @@ def _number(text: str) -> float | None:
 
 def _tidy(rows: list[Row], headings: list[str]) -> list[Row]:
     """Rows as wide as the heading, whose known names get back the spelling that the LMS needs."""
-    spelling = {_key(heading): heading for heading in headings}
+    spelling = {key(heading): heading for heading in headings}
     width = max(index + 1 for index, cell in enumerate(rows[0]) if cell.strip())
     if long := next((row for row in rows if "".join(row[width:]).strip()), None):
         raise CourseError(f"The row of {long[0]!r} has more cells than the heading.")
     rows = [(row + [""] * width)[:width] for row in rows]
-    rows[0] = [spelling.get(_key(cell), cell.strip()) for cell in rows[0]]
-    return [rows[0], *(row for row in rows[1:] if list(map(_key, row)) != list(map(_key, rows[0])))]
+    rows[0] = [spelling.get(key(cell), cell.strip()) for cell in rows[0]]
+    return [rows[0], *(row for row in rows[1:] if list(map(key, row)) != list(map(key, rows[0])))]
 
 
 def _one(heading: Row, fitting: list[int], candidates: list[int], what: str) -> int:
@@ -71,37 +78,44 @@ def _named(heading: Row, column: str) -> list[int]:
     return [
         i
         for i, cell in enumerate(heading)
-        if _key(column) in (_key(cell), _key(cell.rpartition(" (")[0]))
+        if key(column) in (key(cell), key(cell.rpartition(" (")[0]))
     ]
 
 
-def _canvas(rows: list[Row], assignment: str, others: list[str], column: str | None) -> Sheet:
+def _whole_number(text: str) -> str:
+    """An id as the LMS wrote it, which a spreadsheet may have taken for a quantity."""
+    if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", text := text.strip(), re.I):
+        raise CourseError(
+            f"The spreadsheet has rounded an id to {text}. Download the sheet again, and use it "
+            "without opening it."
+        )
+    found = re.fullmatch(r"(\d+|\d{1,3}(?:[., \xa0]\d{3})+)(?:[.,]0{1,2})?", text)
+    return re.sub(r"\D", "", found[1]) if found else text
+
+
+def _canvas(rows: list[Row], assignment: str, column: str | None) -> Sheet:
     rows = _tidy(rows, CANVAS)
     heading = rows[0]
     columns = [i for i, cell in enumerate(heading) if re.search(r"\(\d+\)$", cell)]
     fitting = _named(heading, column or assignment)
     if not column and not fitting:
-        fitting = [i for i in columns if _key(assignment) in _key(heading[i])]
-        if not fitting and len(columns) == 1:
-            fitting = [i for i in columns if not any(_key(o) in _key(heading[i]) for o in others)]
+        around = {i: key(heading[i]).partition(key(assignment)) for i in columns}
+        fitting = [i for i, (a, name, b) in around.items() if name and DECORATION.fullmatch(a + b)]
     target = _one(heading, fitting, columns, f"the one for {column or assignment}")
 
-    most = None
-    for row in rows:
-        if _key(row[heading.index("Student")]) == _key(POINTS_POSSIBLE):
-            if POINTS_POSSIBLE not in row[heading.index("Student")]:
-                row[heading.index("Student")] = POINTS_POSSIBLE
-            if not (most := _number(row[target])):
+    most, who = None, heading.index("Student" if "Student" in heading else "LastName")
+    ids = [heading.index(name) for name in CANVAS_IDS if name in heading]
+    for row in rows[1:]:
+        for index in ids:
+            row[index] = _whole_number(row[index])
+        if key(row[who]) == key(POINTS_POSSIBLE):
+            row[who] = row[who] if POINTS_POSSIBLE in row[who] else POINTS_POSSIBLE
+            if (most := _number(row[target])) is None:
                 raise CourseError(
                     f"{heading[target]!r} has {row[target]!r} as its Points Possible."
                 )
-
-    def reader(name: str) -> Callable[[Row], str]:
-        return lambda row: row[heading.index(name)].strip()
-
-    ids = [reader(name) for name in ("ID", "SIS Login ID", "SIS User ID") if name in heading]
-    people = [row for row in rows[1:] if any(read(row) for read in ids)]
-    return Sheet("Canvas", rows, people, ids, target, lambda _: most)
+    people = [row for row in rows[1:] if any(row[index] for index in ids)]
+    return Sheet("Canvas", rows, people, [itemgetter(i) for i in ids], target, lambda _: most)
 
 
 def _moodle(rows: list[Row], column: str | None) -> Sheet:
@@ -137,13 +151,18 @@ def _moodle(rows: list[Row], column: str | None) -> Sheet:
     return Sheet("Moodle", rows, people, [participant], target, maximum)
 
 
-def read_sheet(path: Path, assignment: str, others: list[str], column: str | None) -> Sheet:
+def read_sheet(path: Path, assignment: str, column: str | None) -> Sheet:
     if path.stat().st_size > MAX_SHEET_BYTES:
         raise CourseError(f"{path} is larger than {MAX_SHEET_BYTES >> 20} MB.")
     data = path.read_bytes()
     if data.startswith((b"PK", b"\xd0\xcf")):
-        raise CourseError(f"{path} is a workbook. Save it as CSV, which is what the LMS takes.")
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        raise CourseError(f"{path} is a workbook, and the LMS takes CSV. {SAVE_AS}")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise CourseError(
+            f"{path} is not in UTF-8, so its names cannot be read. {SAVE_AS}"
+        ) from None
     for delimiter in ",;\t":
         try:
             table = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
@@ -151,9 +170,9 @@ def read_sheet(path: Path, assignment: str, others: list[str], column: str | Non
         except csv.Error:
             continue
         for start, row in enumerate(rows[:20]):
-            names = set(map(_key, row))
-            if {"student", "id"} <= names:
-                return _canvas(rows[start:], assignment, others, column)
+            names = set(map(key, row))
+            if "id" in names and names & {"student", "lastname"}:
+                return _canvas(rows[start:], assignment, column)
             below = rows[start + 1] if rows[start + 1 :] else [""]
             if sum(map(bool, row)) > 2 and (
                 "identifier" in names or PARTICIPANT.fullmatch(below[0].strip())

@@ -5,18 +5,19 @@ import statistics
 
 from qcourse.course import Course
 from qcourse.grading.model import Master
+from qcourse.records.scorecard import FINAL, Scorecard, number
 from qcourse.reports.overview import commonest_mistakes, needing_a_person
-from qcourse.reports.standing import Standing, number
 
 SHOWN = 8  # students of one group; the class report has all
 
 
 def summary(
-    course: Course, master: Master, standings: list[Standing], fresh: int | None = None
+    course: Course, master: Master, cards: list[Scorecard], fresh: int | None = None
 ) -> list[str]:
-    scored = [s for s in standings if s.score is not None]
-    head = f"{master.name}: {len(scored)} of {len(standings)} submissions have a score"
-    partly = fresh not in (None, len(standings))
+    scored = [s for s in cards if s.score is not None]
+    final = sum(card.state == FINAL for card in cards)
+    head = f"{master.name}: {len(scored)} of {len(cards)} submissions have a score, {final} final"
+    partly = fresh not in (None, len(cards))
     lines = [f"{head} ({fresh} graded now, the rest unchanged)." if partly else f"{head}."]
     if scored:
         scores = [s.score or 0 for s in scored]
@@ -25,15 +26,25 @@ def summary(
             f"lowest {number(min(scores))}, highest {number(max(scores))}."
         )
         for line in scored[0].functions.values():
-            if line.earned is None and line.finding and not line.waiting:
+            if line.earned is None and line.finding and not line.waits:
                 lines.append(f"  {line.name} was not graded: {line.finding.example}.")
-    for mistake in commonest_mistakes(standings)[:3]:
+    for mistake in commonest_mistakes(cards)[:3]:
         lines.append(f"  Mistake in {mistake.function}: {mistake.title} ({len(mistake.makers)})")
-    for title, members in needing_a_person(standings).items():
+    for title, members in needing_a_person(cards).items():
         names = ", ".join(s.who for s, _ in members[:SHOWN]) + ", ..." * (len(members) > SHOWN)
         detailed = any(detail for _, detail in members)
         lines.append(f"  {title} ({len(members)}):" + ("" if detailed else f" {names}"))
         lines += [f"    {s.who}: {detail}" for s, detail in members[:SHOWN] if detail]
+    tested = {test.id: test.function for test in master.tests}
+    if moved := [card for card in cards if card.moved]:
+        lines.append(f"  Marks that moved ({len(moved)}):")
+    for card in moved:
+        pairs = (
+            (tested[test], [number(m) or "none" for m in pair]) for test, pair in card.moved.items()
+        )
+        lines.append(
+            f"    {card.who}: " + ", ".join(f"{name} {a} to {b}" for name, (a, b) in pairs)
+        )
     reports = os.path.relpath(course.reports(master.name))
     feedback = os.path.relpath(course.folder("feedback", "<student>", master.name))
     return [

@@ -2,69 +2,87 @@
 
 import csv
 import io
-from collections import Counter, defaultdict
+import json
+from collections import defaultdict
 from pathlib import Path
 
 from qcourse.course import Course, write_whole
-from qcourse.errors import CourseError
 from qcourse.grading.model import Master
+from qcourse.records.scorecard import FINAL, Scorecard, number
+from qcourse.reports.matching import match
 from qcourse.reports.sheets import read_sheet
-from qcourse.reports.standing import Standing, number
+
+SENT = ".sent.json"  # every mark that we have put in a sheet, by system and row
+PARTIAL = "Filled in with the score so far, which is not final"
+CAPPED = "Lowered to the maximum, since Moodle skips a mark above it"
+
+
+def _value(text: str) -> str:
+    """The same however a spreadsheet writes the number."""
+    try:
+        return number(float(text.replace(",", ".")))
+    except ValueError:
+        return text.strip().strip("-")
+
+
+def _obstacle(card: Scorecard, there: str, partial: bool) -> str | None:
+    if there.upper() == "EX":
+        return "Excused in the sheet, and left so"
+    if card.score is None:
+        return "Not graded, so not filled in"
+    if card.state != FINAL and not partial:
+        return "Hand marks are missing or to be confirmed, so not filled in without --partial"
+    return None
 
 
 def fill_sheet(
-    course: Course, master: Master, standings: list[Standing], path: Path, column: str | None
+    course: Course,
+    master: Master,
+    cards: list[Scorecard],
+    path: Path,
+    column: str | None,
+    partial: bool,
 ) -> list[str]:
     """Writes a filled copy as the LMS exports it (UTF-8, commas). Returns what to tell the user."""
-    others = [name for name in course.assignments() if name != master.name]
-    sheet = read_sheet(path, master.name, others, column)
-    # Canvas and Moodle both number their students from 1, so their ids would match by chance.
-    foreign = {"Canvas", "Moodle"} - {sheet.system}
-    by_id = defaultdict(list)
-    for standing in standings:
-        if standing.record.receipt.system not in foreign:
-            by_id[standing.record.lms_id.casefold()].append(standing)
-    # One kind of id serves for the whole sheet, since one student's can equal another's of another.
-    id_of = max(sheet.ids, key=lambda read: sum(read(r).casefold() in by_id for r in sheet.people))
-    matched = [(row, s) for row in sheet.people for s in by_id.get(id_of(row).casefold(), [])]
-    if not matched:
-        raise CourseError(
-            f"No id in this {sheet.system} sheet is that of a graded student, such as "
-            f"{standings[0].who}. Do the sheet and the download come from the same place?"
-        )
-    if twice := [
-        key for key, count in Counter(id_of(row) for row, _ in matched).items() if count > 1
-    ]:
-        raise CourseError(f"The id {twice[0]} belongs to several rows or several students.")
-
-    filled, excused = [], []
-    for row, standing in matched:
-        if row[sheet.column].strip().upper() == "EX":
-            excused.append(standing)
-        elif standing.score is not None:
-            scale = (sheet.maximum(row) or standing.max_score) / standing.max_score
-            row[sheet.column] = number(standing.score * scale)
-            filled.append(standing)
+    sheet, folder = read_sheet(path, master.name, column), course.reports(master.name)
+    pairs, title = match(sheet, cards), sheet.rows[0][sheet.column]
+    sent = json.loads((folder / SENT).read_bytes()) if (folder / SENT).exists() else {}
+    groups: dict[str, list[str]] = defaultdict(list)
+    filled = 0
+    for row, card in pairs:
+        there, most = _value(row[sheet.column]), sheet.maximum(row) or card.max_score
+        if obstacle := _obstacle(card, there, partial):
+            groups[obstacle].append(card.who)
+            continue
+        mark = (card.score or 0) * most / (card.max_score or 1)
+        if is_capped := sheet.system == "Moodle" and mark > most:
+            mark = most
+        ours = sent.setdefault(f"{sheet.system} {sheet.ids[0](row)} {card.student}", [])
+        if there not in ("", number(mark), *ours) and not column:
+            kept = f"Has a mark that qcourse did not write, which only --column {title!r} replaces"
+            groups[kept].append(card.who)
+            continue
+        row[sheet.column], filled = number(mark), filled + 1
+        ours += {number(mark)}.difference(ours)
+        groups[CAPPED] += [card.who] * is_capped
+        groups[PARTIAL] += [card.who] * (card.state != FINAL)
     out = io.StringIO()
     csv.writer(out).writerows(sheet.rows)
-    target = course.reports(master.name) / f"{path.stem}-filled.csv"
-    write_whole(target, out.getvalue().encode())
+    write_whole(folder / SENT, json.dumps(sent).encode())
+    write_whole(target := folder / f"{path.stem}-filled.csv", out.getvalue().encode())
 
-    placed = {standing for _, standing in matched}
-    absent = [row for row in sheet.people if id_of(row).casefold() not in by_id]
-    groups = {
-        "Hand marks are missing, so the mark is too low until they are in": [
-            s.who for s in filled if s.waiting
-        ],
-        "Not graded, so not filled in": [s.who for _, s in matched if s.score is None],
-        "Excused in the sheet, and left so": [s.who for s in excused],
-        "Unmatched: handed in, but not in the sheet": [s.who for s in standings if s not in placed],
-        "Unmatched: in the sheet, but nothing handed in": [" ".join(row[:2]) for row in absent],
-    }
-    most = sheet.maximum(matched[0][0])
-    scaled = f"scaled to {number(most)}" if most else "not scaled: the sheet states no maximum"
+    rows, placed = {id(row) for row, _ in pairs}, {card for _, card in pairs}
+    groups["Unmatched: handed in, but not in the sheet"] = [c.who for c in cards if c not in placed]
+    absent = [" ".join(row[:2]) for row in sheet.people if id(row) not in rows]
+    groups["Unmatched: in the sheet, but nothing handed in"] = absent
+    stated = sheet.maximum(pairs[0][0])
+    scaled = f"scaled to {number(stated)}" if stated else "not scaled: the sheet states no maximum"
     return [
-        f"Filled in {len(filled)} marks under {sheet.rows[0][sheet.column]!r}, {scaled}.",
-        *(f"  {title} ({len(who)}): {'; '.join(who)}" for title, who in groups.items() if who),
+        f"Filled in {filled} marks under {title!r}, {scaled}.",
+        *(
+            f"  {cause} ({len(who)}): {'; '.join(dict.fromkeys(who))}"
+            for cause, who in groups.items()
+            if who
+        ),
         f"Upload to {sheet.system}: {target.relative_to(course.root)}",
     ]

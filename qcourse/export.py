@@ -1,0 +1,64 @@
+"""`nbgrader export`, with the stock columns, but safe to open in a spreadsheet."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.plugins import ExportPlugin
+
+from qcourse import pipeline
+from qcourse.build.master import is_ours, load_master
+from qcourse.course import Course
+from qcourse.records.scorecard import FINAL
+from qcourse.reports.pages import as_text
+
+Marks = list[float | None]  # before any penalty, the penalty, after it, and the maximum
+COLUMNS = (
+    "assignment duedate timestamp student_id last_name first_name email "
+    "raw_score late_submission_penalty score max_score"
+)
+
+
+class QuotedCsv(ExportPlugin):
+    """The stock export quotes nothing, and gives 0 to work that has no marks."""
+
+    def export(self, gradebook: Any) -> None:
+        names, ids = ({*map(str, wanted)} for wanted in (self.assignment, self.student))
+        with Path(self.to or "grades.csv").open("w", encoding="utf-8", newline="") as out:
+            sheet = csv.writer(out)
+            sheet.writerow(COLUMNS.split())
+            for assignment in (a for a in gradebook.assignments if a.name in (names or [a.name])):
+                handed_in = {work.student_id: work for work in assignment.submissions}
+                marks = self._marks(gradebook, assignment)
+                none = [None, None, None, assignment.max_score]
+                for student in (s for s in gradebook.students if s.id in (ids or [s.id])):
+                    work = handed_in.get(student.id)
+                    who = student.id, student.last_name, student.first_name, student.email
+                    about = [assignment.name, assignment.duedate, work and work.timestamp]
+                    texts = [as_text(text or "") for text in who]
+                    sheet.writerow([*about, *texts, *marks.get(student.id, none)])
+
+    def _marks(self, gradebook: Any, assignment: Any) -> dict[str, Marks]:
+        """Of our own assignments, only final marks leave the course."""
+        course = Course(CourseDirectory(config=self.config), self.config)
+        if assignment.submissions and is_ours(course, assignment.name):
+            _, cards = pipeline.scorecards(course, load_master(course, assignment.name), gradebook)
+            return {
+                card.student: [
+                    (card.score or 0) + card.penalty,
+                    card.penalty,
+                    card.score,
+                    card.max_score,
+                ]
+                for card in cards
+                if card.state == FINAL
+            }
+        found: dict[str, Marks] = {}
+        for work in assignment.submissions:
+            grades = [grade for notebook in work.notebooks for grade in notebook.grades]
+            if any((grade.auto_score, grade.manual_score) != (None, None) for grade in grades):
+                penalty = work.late_submission_penalty
+                net = max(0.0, work.score - penalty)
+                found[work.student_id] = [work.score, penalty, net, assignment.max_score]
+        return found

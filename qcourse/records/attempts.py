@@ -1,0 +1,281 @@
+"""Every attempt of a student at an assignment, and which of them counts.
+
+The one that counts lies where nbgrader looks for it, and the others in `.earlier/`. The list lies
+beside both, outside the folder that a student controls.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from qcourse import archives
+from qcourse.course import Course, write_whole
+from qcourse.errors import CourseError
+from qcourse.grading.model import Files
+
+TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"  # nbgrader's own files
+NO_LMS = PLAIN, BY_HAND, IN_PLACE = "plain", "by hand", "in place"  # other sources of an attempt
+FORMAT = 2
+PICTURE = re.compile(r"\.(png|jpe?g)$", re.I)
+
+
+@dataclass
+class Attempt:
+    source: str  # an LMS's name, or one of the three above
+    origin: str = ""  # the path of the download
+    name: str = ""  # of the student or the team
+    lms_id: str = ""
+    time: str = ""  # when it was handed in, as timestamp.txt has it
+    late: bool = False  # all that Canvas says
+    order: float | None = 0  # rises between the attempts of one source; None if it is not known
+    refused: list[str] = field(default_factory=list)  # files past the size limits
+    is_work: bool = True  # False for a lone picture, or another assignment's notebook
+    content: str = ""  # a digest of the files as they came
+    folder: str = ""  # in .earlier/, while it does not count
+    loaded: float = field(default_factory=lambda: time.time())
+
+    @property
+    def lms(self) -> str:
+        return "" if self.source in NO_LMS else self.source
+
+
+def read_files(entries: Iterable[archives.Entry]) -> Files:
+    return archives.Allowance().read(archives.notebooks_first(e for e in entries if not e.unsafe))
+
+
+def digest(files: Files) -> str:
+    total = hashlib.sha256()
+    for name, data in sorted(files.items()):
+        total.update(repr((name, data and hashlib.sha256(data).digest())).encode())
+    return total.hexdigest()
+
+
+def _entries(folder: Path) -> list[archives.Entry]:
+    return [e for e in archives.in_folder(folder) if e.name not in (TIMESTAMP, SECRET)]
+
+
+def stamp_in(folder: Path) -> str:
+    path = folder / TIMESTAMP
+    return path.read_text("utf-8-sig", "replace").strip() if path.is_file() else ""
+
+
+class Attempts:
+    """Reading changes nothing. All else needs the course's lock, and `settle` first."""
+
+    def __init__(self, course: Course, assignment: str, student: str) -> None:
+        self.folder = course.folder("submitted", student, assignment)
+        self._path = self.folder.with_name(f".{self.folder.name}.json")
+        self._earlier = self.folder.with_name(".earlier")
+        stored = json.loads(self._path.read_bytes()) if self._path.exists() else {}
+        if stored.get("format", 1) > FORMAT:
+            raise CourseError("This course was used with a newer qcourse. Upgrade this one.")
+        self._stored = stored
+        stored = stored if "format" in stored else self._from_format_1(stored)
+        self.all = [Attempt(**fields) for fields in stored["attempts"]]
+        self._counts: int = stored["counts"]
+        self._lies_there: int = stored["lies there"]  # differs only while folders are moved
+        self._seen: list[str] = stored["seen"]  # the folder's file times, and its digest then
+
+    @property
+    def current(self) -> Attempt:
+        return self.all[self._counts] if self.all else Attempt(IN_PLACE)
+
+    @property
+    def person(self) -> Attempt:
+        """The attempt that says best who this is, also after a replacement by email."""
+        return next((a for a in [self.current, *self.all[::-1]] if a.lms), self.current)
+
+    @property
+    def notes(self) -> list[str]:
+        number = self._counts + 1
+        if len(self.all) == number:
+            return []
+        return [f"Attempt {number} of {len(self.all)} counts. `qcourse attempts` lists them."]
+
+    def files(self) -> Files:
+        return read_files(_entries(self.folder)) | dict.fromkeys(self.current.refused)
+
+    def digest(self) -> str:
+        """Of the files that count. They are read only if they have been touched."""
+        if self._seen[0] != (times := self._file_times()):
+            self._seen = [times, digest(self.files())]
+        return self._seen[1]
+
+    def settle(self) -> None:
+        """Finishes an interrupted move, and records work that Collect or a person put in place."""
+        self._move()
+        if not self.folder.exists():
+            return
+        before = self._seen[1]
+        if not self.all or (before and self.digest() != before):
+            self.all.append(self._named(Attempt(IN_PLACE, time=stamp_in(self.folder))))
+            self._counts = self._lies_there = len(self.all) - 1
+            self._seen = ["", ""]
+        self.current.content = self.current.content or self.digest()
+        self._save()
+
+    def hand_in(
+        self, new: Attempt, files: Files, is_work: Callable[[Files], bool], insist: bool = False
+    ) -> bool:
+        """Records an attempt, and returns whether it is the one that counts.
+
+        Loading an attempt again changes nothing, so a replacement or a choice stands. With
+        `insist`, it counts in place of any other from its source. So does what is now in the very
+        file or plain folder that the current attempt came from.
+        """
+        new.content, current = digest(files), self.current
+        peers = [a for a in self.all if a.lms == new.lms or a.order is None]
+        latest = max(reversed(peers), key=lambda a: a.order or 0, default=None)
+        same = (a for a in peers if a.content == new.content)
+        known = next((a for a in same if a is latest or a.order in (None, new.order)), None)
+        has_work = self.folder.exists()
+        if has_work and known is not current:
+            new.is_work, current.is_work = is_work(files), is_work(self.files())
+        if known:
+            self._update(known, new)
+        elif new.source == BY_HAND and current.lms and not new.time:
+            new = replace(new, time=stamp_in(self.folder), late=current.late)
+        attempt = known or self._named(new)
+        if not self._home(attempt).exists():
+            self._write(attempt, files)
+        self.all += [] if known else [attempt]
+
+        is_newest = not any(a.is_work and (a.order or 0) > (new.order or 0) for a in peers)
+        if has_work and new.is_work and current.is_work:
+            is_edit = not new.lms and new.origin == current.origin
+            is_forced = insist and new.source in (current.source, BY_HAND)
+            counts = (is_newest and not known) or is_edit or is_forced
+        else:
+            counts = not has_work or not current.is_work
+        if counts and has_work and not known and new.lms and new.lms == current.lms:
+            self._add_pictures(self._home(attempt), self.files(), only_missing=True)
+        elif not (counts or known) and all(map(PICTURE.search, files)):
+            self._add_pictures(self.folder, files, only_missing=False)
+        self._count(self.all.index(attempt) if counts else self._counts)
+        return attempt is self.current
+
+    def choose(self, number: int) -> None:
+        if not 0 < number <= len(self.all):
+            raise CourseError(f"There is no attempt {number}. Choose from 1 to {len(self.all)}.")
+        if not self._home(self.all[number - 1]).exists():
+            raise CourseError(f"The files of attempt {number} were replaced outside qcourse.")
+        self._count(number - 1)
+
+    def listing(self) -> list[str]:
+        lines = []
+        for number, attempt in enumerate(self.all, 1):
+            home = self._home(attempt)
+            stamp = stamp_in(home) or attempt.time
+            facts = [
+                f"{attempt.source} {Path(attempt.origin).name}".strip(),
+                time.strftime("loaded %Y-%m-%d %H:%M", time.localtime(attempt.loaded)),
+                stamp and f"handed in {stamp}",
+                "late" * attempt.late,
+            ]
+            files = ", ".join(entry.name for entry in _entries(home)[:5]) or "its files are gone"
+            sign = "  <- counts" * (attempt is self.current)
+            lines.append(f"{number}. {', '.join(filter(None, facts))}: {files}{sign}")
+        return lines
+
+    def _home(self, attempt: Attempt) -> Path:
+        is_there = bool(self.all) and attempt is self.current and self.folder.exists()
+        return self.folder if is_there else self._earlier / attempt.folder
+
+    def _named(self, attempt: Attempt) -> Attempt:
+        attempt.folder = f"{self.folder.name}-{time.time_ns()}"
+        return attempt
+
+    def _update(self, known: Attempt, again: Attempt) -> None:
+        """A download may say more of the same files. A time that a person wrote is kept."""
+        home = self._home(known)
+        if again.time and again.time != known.time and stamp_in(home) == known.time:
+            write_whole(home / TIMESTAMP, again.time.encode())
+            known.time = again.time
+        known.origin = again.origin
+        if again.lms:
+            known.source, known.name, known.lms_id = again.source, again.name, again.lms_id
+            known.order, known.late = again.order, again.late
+
+    def _write(self, attempt: Attempt, files: Files) -> None:
+        incoming = self.folder.with_name(".incoming")
+        shutil.rmtree(incoming, ignore_errors=True)
+        incoming.mkdir(parents=True)
+        stamp = {TIMESTAMP: attempt.time.encode()} if attempt.time else {}
+        for name, data in (files | stamp).items():
+            if data is not None:
+                (incoming / name).parent.mkdir(parents=True, exist_ok=True)
+                (incoming / name).write_bytes(data)
+        self._earlier.mkdir(exist_ok=True)
+        incoming.rename(self._earlier / attempt.folder)
+
+    def _add_pictures(self, folder: Path, files: Files, only_missing: bool) -> None:
+        """A picture that was asked for may come in an attempt of its own."""
+        for name, data in files.items():
+            path = folder / PurePosixPath(name).name
+            if data and PICTURE.search(name) and not (only_missing and path.exists()):
+                if path.exists() and path.read_bytes() != data:
+                    path = path.with_stem(f"{path.stem} ({len(self.all)})")
+                write_whole(path, data)
+
+    def _count(self, index: int) -> None:
+        if not self.folder.exists():
+            self._lies_there = -1
+        self._counts, self._seen = index, ["", ""]
+        self._save()
+        self._move()
+        self._save()
+
+    def _move(self) -> None:
+        if self._counts == self._lies_there:
+            return
+        if (incoming := self._earlier / self.current.folder).exists():
+            if self.folder.exists():
+                self.folder.rename(self._earlier / self.all[self._lies_there].folder)
+            incoming.rename(self.folder)
+        self._lies_there = self._counts
+
+    def _file_times(self) -> str:
+        found = [(e.name, e.size, (self.folder / e.name)) for e in _entries(self.folder)]
+        times = [(name, size, p.exists() and p.stat().st_ctime_ns) for name, size, p in found]
+        return hashlib.sha256(repr((times, self.current.refused)).encode()).hexdigest()
+
+    def _save(self) -> None:
+        if self._counts == self._lies_there:
+            self.digest()
+        stored: dict[str, Any] = {
+            "format": FORMAT,
+            "counts": self._counts,
+            "lies there": self._lies_there,
+        }
+        stored |= {"seen": self._seen, "attempts": [asdict(attempt) for attempt in self.all]}
+        if stored != self._stored:
+            write_whole(self._path, json.dumps(stored, indent=1).encode())
+            self._stored = stored
+
+    def _from_format_1(self, receipt: dict[str, Any]) -> dict[str, Any]:
+        """That had a receipt for the attempt that counts, and only the files of earlier ones."""
+        named = re.compile(rf"{re.escape(self.folder.name)}-(\d+)")
+        attempts = []
+        for path in sorted(self._earlier.glob("*")) if receipt else ():
+            if when := named.fullmatch(path.name):
+                earlier = Attempt(PLAIN, time=stamp_in(path), order=None, folder=path.name)
+                content = digest(read_files(_entries(path)))
+                attempts.append(replace(earlier, content=content, loaded=int(when[1]) / 1e9))
+        if receipt:
+            fields = {key: receipt[key] for key in ("name", "lms_id", "late", "order", "refused")}
+            has_times = receipt["system"] not in ("Canvas", "Moodle")
+            stamp = stamp_in(self.folder) if has_times else ""
+            attempts.append(self._named(Attempt(receipt["system"], time=stamp, **fields)))
+        last = len(attempts) - 1
+        return {
+            "attempts": map(asdict, attempts),
+            "counts": last,
+            "lies there": last,
+            "seen": ["", ""],
+        }
