@@ -3,11 +3,15 @@
 import contextlib
 import os
 import re
+import secrets
 import shutil
 import socket
+import subprocess
 import time
 import urllib.request
 from pathlib import Path
+
+from tests.conftest import BIN
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -36,6 +40,47 @@ def menu(page, title, item):
     page.locator(".lm-Menu-itemLabel", has_text=re.compile(f"^{item}$")).click()
 
 
+def expect(locator):
+    from playwright import sync_api
+
+    sync_api.expect.set_options(timeout=20_000)
+    return sync_api.expect(locator)
+
+
+def formgrader(page):
+    """Opens Formgrader from JupyterLab's menu, and returns its frame."""
+    menu(page, "Nbgrader", "Formgrader")
+    frame = page.frame_locator("iframe[src*=formgrader]")
+    frame.get_by_role("link", name="Manage Assignments").first.click()
+    frame.locator("td.release, td.assign").first.wait_for()
+    return frame
+
+
+def press(frame, row, column, outcome="success"):
+    """Presses a button in a Formgrader table, and returns the text of the box that must follow."""
+    frame.locator("tr", has_text=row).locator(f"td.{column} a").click()
+    (box := frame.locator(f"#{outcome}-modal")).wait_for()
+    text = box.inner_text()
+    box.get_by_role("button", name="Close").last.click()
+    frame.locator(".modal-backdrop").wait_for(state="detached")
+    return text
+
+
+@contextlib.contextmanager
+def jupyterlab(folder, settings):
+    """The address of a JupyterLab of our own in `folder`, with {} for the rest of the path."""
+    port, token = free_port(), secrets.token_hex()
+    options = ["--allow-root", "--no-browser", "--ip=127.0.0.1", f"--port={port}", *OFFLINE_LAB]
+    places = {f"JUPYTER{name}_DIR": str(settings / name) for name in ("_CONFIG", "_DATA")}
+    environment = os.environ | places | {"JUPYTER_TOKEN": token}
+    with subprocess.Popen([BIN / "jupyter-lab", *options], cwd=folder, env=environment) as server:
+        try:
+            wait_for_port(port)
+            yield f"http://127.0.0.1:{port}/lab{{}}?token={token}"
+        finally:
+            server.terminate()
+
+
 @contextlib.contextmanager
 def chromium():
     from playwright.sync_api import sync_playwright
@@ -61,6 +106,8 @@ def new_page(browser, **options):
     page.set_default_timeout(40_000)
     page.alerts = []
     page.on("dialog", lambda dialog: (page.alerts.append(dialog.message), dialog.accept()))
+    news = page.locator(".Toastify__toast").get_by_role("button", name="No", exact=True)
+    page.add_locator_handler(news, lambda: news.click())  # JupyterLab's question covers buttons
     return page
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pwd
-import re
 import secrets
 import subprocess
 import tempfile
@@ -11,7 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.browser import OFFLINE_LAB, chromium, free_port, menu, new_page, picture, wait_for_port
+from tests.browser import (
+    OFFLINE_LAB,
+    chromium,
+    expect,
+    formgrader,
+    free_port,
+    menu,
+    new_page,
+    picture,
+    press,
+    wait_for_port,
+)
 from tests.notebooks import ROOT, SCRIPT, by_id, solved
 
 pytestmark = pytest.mark.hub
@@ -61,13 +71,6 @@ def log_in(browser, address, user):
     return page
 
 
-def press(page, column):
-    """Presses a button in frozenlake's row of a Formgrader table, and waits for its success."""
-    page.locator("tr", has_text=re.compile("frozenlake|student")).locator(f"td.{column} a").click()
-    page.locator("#success-modal").get_by_role("button", name="Close").last.click()
-    page.locator("#success-modal").wait_for(state="hidden")
-
-
 def as_user(user, *command):
     return subprocess.run(
         command,
@@ -83,9 +86,9 @@ def as_user(user, *command):
 def test_a_whole_round(hub):
     folder, address, teacher, student = hub
     with chromium() as browser:
-        desk, formgrader = log_in(browser, address, teacher), f"{address}/user/{teacher}/formgrader"
-        desk.goto(formgrader)
-        press(desk, "release")
+        office = log_in(browser, address, teacher)
+        desk = formgrader(office)
+        press(desk, "frozenlake", "release")
 
         lab = log_in(browser, address, student)
         menu(lab, "Nbgrader", "Assignment List")
@@ -129,23 +132,27 @@ def test_a_whole_round(hub):
         lab.get_by_role("button", name="Submit").click()
         lab.get_by_role("button", name="Fetch Feedback").wait_for()
 
-        desk.reload()
-        press(desk, "collect")
-        desk.goto(f"{formgrader}/manage_submissions/frozenlake")
-        press(desk, "autograde")
-        desk.goto(f"{formgrader}/gradebook/frozenlake/frozenlake")
+        press(desk, "frozenlake", "collect")
+        desk.locator("tr", has_text="frozenlake").locator("td.num-submissions a").click()
+        press(desk, student, "autograde")
+        desk.get_by_role("link", name="Manual Grading").click()
+        desk.get_by_role("link", name="frozenlake").click()
+        desk.locator("tbody").get_by_role("link", name="frozenlake").click()
         desk.get_by_role("link", name="Submission #1").click()
-        desk.get_by_text(f"Left cannot slip into the hole. {SCRIPT}").scroll_into_view_if_needed()
-        desk.wait_for_function("document.getElementById('test_update_q_value').placeholder == '20'")
+        desk.get_by_text(
+            f"Left cannot slip into the hole. {SCRIPT}"
+        ).first.scroll_into_view_if_needed()
+        expect(desk.locator("#test_update_q_value")).to_have_attribute("placeholder", "20")
         for field, text in ("#question1", "4"), ("#question1-comment", "Say how it moves on."):
-            with desk.expect_response(lambda response: response.request.method == "PUT"):
-                desk.fill(field, text)
-                desk.keyboard.press("Tab")
-        picture(desk, "formgrader")
-        assert desk.alerts == []
-        desk.goto(formgrader)
-        press(desk, "generate-feedback")
-        press(desk, "release-feedback")
+            with office.expect_response(lambda response: response.request.method == "PUT"):
+                desk.locator(field).fill(text)
+                office.keyboard.press("Tab")
+        picture(office, "formgrader")
+        assert office.alerts == []
+        desk.locator(".breadcrumb a").first.click()
+        desk.get_by_role("link", name="Manage Assignments").click()
+        press(desk, "frozenlake", "generate-feedback")
+        press(desk, "frozenlake", "release-feedback")
 
         lab.get_by_role("button", name="Fetch Feedback").click()
         lab.get_by_text("view feedback").wait_for()
@@ -154,6 +161,8 @@ def test_a_whole_round(hub):
     assert all(text in feedback.read_text() for text in ("24 / 100", "Say how it moves on."))
     grades = (folder / teacher / "course/reports/frozenlake/grades.csv").read_text()
     assert f"{student},graded,24,100,20,0" in grades
+
+    assert "Permission denied" in as_user(teacher, "cat", feedback).stderr  # nor can a classmate
 
     # The student wrote neither of these: a hidden test's call, and a solution's line.
     search = (

@@ -1,13 +1,8 @@
 """The pages and the walkthrough, in a real browser."""
 
-import os
-import secrets
-import subprocess
-
 import pytest
 
-from tests.browser import OFFLINE_LAB, chromium, free_port, menu, new_page, picture, wait_for_port
-from tests.conftest import BIN
+from tests.browser import chromium, expect, formgrader, jupyterlab, menu, new_page, picture, press
 from tests.notebooks import ROOT, by_id, hostile, saved, solved
 
 pytestmark = pytest.mark.browser
@@ -48,31 +43,87 @@ def test_a_students_script_is_shown_and_never_run(instructor, browser):
 
 
 @pytest.fixture
-def jupyterlab(tmp_path):
-    """The address of a JupyterLab of our own, with qtable solved up to its walkthrough."""
-    notebook, port, token = solved("qtable"), free_port(), secrets.token_hex()
-    del notebook["cells"][notebook["cells"].index(by_id(notebook, "walk")) + 1 :]
-    (tmp_path / "qtable.ipynb").write_bytes(saved(notebook))
-    command = [
-        BIN / "jupyter-lab",
-        "--allow-root",
-        "--no-browser",
-        "--ip=127.0.0.1",
-        f"--port={port}",
-        *OFFLINE_LAB,
+def lab(instructor, browser, tmp_path):
+    """A function that opens a path in the instructor's JupyterLab."""
+    (exchange := tmp_path / "exchange").mkdir()
+    instructor.configure(f"c.Exchange.root = {str(exchange)!r}")
+    with jupyterlab(instructor.root, tmp_path) as address:
+
+        def visit(path=""):
+            page = new_page(browser)
+            page.goto(address.format(path and f"/tree/{path}"))
+            page.locator("#jupyterlab-splash").wait_for(state="attached")
+            page.locator("#jupyterlab-splash").wait_for(state="detached")
+            return page
+
+        yield visit
+
+
+def test_links_work_in_jupyterlabs_viewer(instructor, lab):
+    instructor.run("qcourse", "grade", "frozenlake", ROOT / "examples/class")
+    for path, link, target in [
+        ("reports/frozenlake/report.html", "dee-argmax", "feedback/dee-argmax/frozenlake"),
+        ("feedback/dee-argmax/frozenlake/frozenlake.html", "question3", "Which setting would you"),
+    ]:
+        page = lab(path)
+        viewer = page.frame_locator(".jp-HTMLViewer:not(.lm-mod-hidden) iframe >> visible=true")
+        viewer.get_by_role("link", name=link).first.click()
+        expect(viewer.get_by_text(target)).to_be_in_viewport()
+        picture(page, f"viewer-{link}")
+
+
+def test_formgrader_shows_the_true_state_of_each_submission(instructor, lab):
+    instructor.run(
+        "nbgrader", "db", "assignment", "add", "qtable", "--duedate=2024-09-24 21:00:00 UTC"
+    )
+    weaker = solved("qtable", grid_reward="return 0")
+    names = [
+        "late_LATE_11_901_f.ipynb",
+        "ada_12_902_f.ipynb",
+        "bo_13_903_f.ipynb",
+        "cy_14_904_f.ipynb",
     ]
-    settings = {f"JUPYTER{name}_DIR": str(tmp_path / name) for name in ("_CONFIG", "_DATA")}
-    with subprocess.Popen(
-        command, cwd=tmp_path, env=os.environ | settings | {"JUPYTER_TOKEN": token}
-    ) as server:
-        wait_for_port(port)
-        yield f"http://127.0.0.1:{port}/lab/tree/qtable.ipynb?token={token}"
-        server.terminate()
+    instructor.grade(dict.fromkeys(names, weaker), "qtable")
+    instructor.mark_by_hand("14", "question1", 3, name="qtable")
+    again = {"12": solved("qtable"), "13": solved("qtable"), "14": saved(weaker)[:900]}
+    instructor.receive(
+        {f"{s}/qtable/f.ipynb": w for s, w in again.items()}, instructor.root / "submitted"
+    )
+
+    desk = formgrader(page := lab())
+    desk.locator("tr", has_text="qtable").locator("td.num-submissions a").click()
+    press(desk, "ada", "autograde")
+    assert "cut short" in press(desk, "cy", "autograde", "error")
+    for name, status in {"late": "graded", "ada": "graded", "bo": "needs autograding"}.items():
+        expect(desk.locator("tbody tr", has_text=name).locator("td.status")).to_have_text(status)
+    picture(page, "submissions")
+    assert "out of date" in press(desk, "bo", "release-feedback", "error")
+
+    desk.get_by_role("link", name="Manual Grading").click()
+    desk.get_by_role("link", name="qtable").click()
+    desk.locator("tbody").get_by_role("link", name="qtable").click()
+    banners = 0
+    for number in range(1, 5):
+        desk.get_by_role("link", name=f"Submission #{number}").click()
+        desk.locator("#question1").wait_for()
+        banners += desk.get_by_text("This work could not be graded").count()
+        desk.locator(".breadcrumb a", has_text="qtable").last.click()
+    assert banners == 1
 
 
-def test_the_walkthrough_steps_and_plays_in_jupyterlab(browser, jupyterlab):
-    page = new_page(browser)
-    page.goto(jupyterlab)
+def test_generate_refuses_a_leak_and_keeps_the_release(instructor, lab):
+    before = (release := instructor.root / "release/qtable/qtable.ipynb").read_bytes()
+    source = instructor.root / "source/qtable/qtable.ipynb"
+    source.write_text(source.read_text().replace("HIDDEN TESTS", "HIDDEN TEST"))
+    assert "would leak" in press(formgrader(lab()), "qtable", "assign", "error")
+    assert release.read_bytes() == before
+
+
+def test_the_walkthrough_steps_and_plays_in_jupyterlab(instructor, lab):
+    notebook = solved("qtable")
+    del notebook["cells"][notebook["cells"].index(by_id(notebook, "walk")) + 1 :]
+    instructor.receive({"qtable.ipynb": notebook}, instructor.root)
+    page = lab("qtable.ipynb")
     page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
     menu(page, "Run", "Run All Cells")
     page.get_by_text("Every value starts at 0.").first.wait_for()
