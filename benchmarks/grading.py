@@ -68,6 +68,9 @@ name = {test.function!r}
 
 @test_case(points={test.points})
 def test(env):
+    import contextlib, IPython
+    with contextlib.chdir({home!r}):  # from where a test finds the solution
+        import qcourse.marking
     names = dict(env)
     exec({hidden!r}, names)
     assert names["marks"].total() == {test.points}
@@ -81,7 +84,9 @@ def otter(folder, template, sample):
         for test in load_master(Course.here(), "frozenlake").tests:
             hidden = test.source.split("### BEGIN HIDDEN TESTS")[1]
             (home / f"tests/{test.function}.py").write_text(
-                OTTER_TEST.format(test=test, hidden=hidden)
+                OTTER_TEST.format(
+                    test=test, hidden=hidden, home=str(template / "release/frozenlake")
+                )
             )
     run(home, "otter", "generate", "--no-requirements")
 

@@ -1,8 +1,7 @@
 """The `qcourse` command. Each subcommand imports what it needs, so that --help is instant."""
 
 import contextlib
-import shutil
-import stat
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,25 +41,36 @@ def main() -> None:
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def init(folder: Path) -> None:
     """Make a new course in DIR, which only you can read."""
-    package = Path(__file__).parent
-    template = package / "template" if (package / "template").exists() else package.parent
-    parts = ["source", "release", "nbgrader_config.py"]
-    if taken := [part for part in parts if (folder / part).exists()]:
-        raise CourseError(f"{folder} already holds {', '.join(taken)}. Nothing was changed.")
-    folder.mkdir(parents=True, exist_ok=True)
-    if folder.stat().st_mode & stat.S_ISVTX:  # such as /tmp, which must not become private
-        raise CourseError(f"{folder} is shared with other users. Name a folder inside it.")
-    folder.chmod(0o700)
-    for part in parts[:2]:
-        ignore = shutil.ignore_patterns(".*", "*.png")
-        shutil.copytree(
-            template / part, folder / part, ignore=ignore, copy_function=shutil.copyfile
-        )
-    shutil.copyfile(template / parts[2], folder / parts[2])
+    from qcourse.scaffold import new_course
+
+    new_course(folder)
     _say([
-        f"Made a course in {folder}. Publish release/ only: source/ holds the solutions.",
+        f"Made a course in {folder}. Publish release/ only: the rest holds the solutions.",
         "In that folder, grade with: qcourse grade frozenlake DOWNLOAD",
     ])  # fmt: skip
+
+
+@main.command()
+@click.argument("assignment")
+def new(assignment: str) -> None:
+    """Start an assignment of your own in source/."""
+    from qcourse.build.master import refuse_old, sources
+    from qcourse.course import Course
+    from qcourse.scaffold import new_assignment
+
+    refuse_old(sources(course := Course.here()))
+    new_assignment(path := course.notebook("source", assignment))
+    _say([f"Add exercises to {os.path.relpath(path)}, then run: qcourse build {assignment}"])
+
+
+@main.command()
+def upgrade() -> None:
+    """Bring a course made by an earlier qcourse up to date, keeping all edits and marks."""
+    from qcourse.course import Course
+    from qcourse.upgrade import upgrade
+
+    with (course := Course.here()).lock():
+        _say(upgrade(course))
 
 
 @main.command()
@@ -68,7 +78,8 @@ def init(folder: Path) -> None:
 def build(assignment: str | None) -> None:
     """Make release/ from source/, for one assignment or all.
 
-    Fails unless the solution earns full marks, the blank earns none, and nothing leaks.
+    Fails unless the solution earns full marks, the blank earns none, both run in a real kernel,
+    each named mistake gets its own diagnosis, and nothing leaks.
     """
     from qcourse import pipeline
     from qcourse.build.master import is_ours, load_master

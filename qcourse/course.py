@@ -48,6 +48,8 @@ class Course:
                 "There is no nbgrader_config.py here. Change to a course folder, or make one with "
                 "`qcourse init DIR`."
             )
+        if (folder := str(Path.cwd())) not in sys.path:  # for plug-ins, as nbgrader does
+            sys.path.append(folder)
         app = NbGrader(raise_config_file_errors=True, log_level=logging.ERROR)
         try:
             app.load_config_file(suppress_errors=False)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # --help imports this module, and must not wait for NumPy
-    from qcourse.kit.diagnosis import Finding
+    from qcourse.runtime.diagnosis import Diagnosis
 
 
 class CourseError(Exception):
@@ -17,6 +17,6 @@ class GraderFault(BaseException):
 class Stopped(Exception):
     """The student's function broke a limit, ended its process, or raised an error in it."""
 
-    def __init__(self, finding: "Finding") -> None:
-        super().__init__(finding.example)
-        self.finding = finding
+    def __init__(self, diagnosis: "Diagnosis") -> None:
+        super().__init__(diagnosis.example)
+        self.diagnosis = diagnosis

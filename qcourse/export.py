@@ -1,6 +1,7 @@
 """`nbgrader export`, with the stock columns, but safe to open in a spreadsheet."""
 
 import csv
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from nbgrader.plugins import ExportPlugin
 from qcourse import pipeline
 from qcourse.build.master import is_ours, load_master
 from qcourse.course import Course
+from qcourse.errors import CourseError
 from qcourse.records.scorecard import FINAL
 from qcourse.reports.pages import as_text
 
@@ -24,20 +26,25 @@ class QuotedCsv(ExportPlugin):
     """The stock export quotes nothing, and gives 0 to work that has no marks."""
 
     def export(self, gradebook: Any) -> None:
-        names, ids = ({*map(str, wanted)} for wanted in (self.assignment, self.student))
+        try:
+            rows = list(self._rows(gradebook))
+        except CourseError as error:
+            raise SystemExit(f"Error: {error}") from None
         with Path(self.to or "grades.csv").open("w", encoding="utf-8", newline="") as out:
-            sheet = csv.writer(out)
-            sheet.writerow(COLUMNS.split())
-            for assignment in (a for a in gradebook.assignments if a.name in (names or [a.name])):
-                handed_in = {work.student_id: work for work in assignment.submissions}
-                marks = self._marks(gradebook, assignment)
-                none = [None, None, None, assignment.max_score]
-                for student in (s for s in gradebook.students if s.id in (ids or [s.id])):
-                    work = handed_in.get(student.id)
-                    who = student.id, student.last_name, student.first_name, student.email
-                    about = [assignment.name, assignment.duedate, work and work.timestamp]
-                    texts = [as_text(text or "") for text in who]
-                    sheet.writerow([*about, *texts, *marks.get(student.id, none)])
+            csv.writer(out).writerows([COLUMNS.split(), *rows])
+
+    def _rows(self, gradebook: Any) -> Iterator[list[Any]]:
+        names, ids = ({*map(str, wanted)} for wanted in (self.assignment, self.student))
+        for assignment in (a for a in gradebook.assignments if a.name in (names or [a.name])):
+            handed_in = {work.student_id: work for work in assignment.submissions}
+            marks = self._marks(gradebook, assignment)
+            none = [None, None, None, assignment.max_score]
+            for student in (s for s in gradebook.students if s.id in (ids or [s.id])):
+                work = handed_in.get(student.id)
+                who = student.id, student.last_name, student.first_name, student.email
+                about = [assignment.name, assignment.duedate, work and work.timestamp]
+                texts = [as_text(text or "") for text in who]
+                yield [*about, *texts, *marks.get(student.id, none)]
 
     def _marks(self, gradebook: Any, assignment: Any) -> dict[str, Marks]:
         """Of our own assignments, only final marks leave the course."""

@@ -10,6 +10,7 @@ from typing import Any
 from nbgrader.converters import Autograde, GenerateFeedback
 from nbgrader.preprocessors import AssignLatePenalties
 from tqdm import tqdm
+from traitlets import TraitError
 
 from qcourse.build import release
 from qcourse.course import Course
@@ -41,7 +42,10 @@ def submissions(course: Course, master: Master) -> list[Store]:
 
 def scorecards(course: Course, master: Master, gradebook: Any) -> tuple[Book, list[Scorecard]]:
     """The state of every mark. This changes nothing."""
-    late = AssignLatePenalties(config=course.config)
+    try:
+        late = AssignLatePenalties(config=course.config)
+    except (ImportError, TraitError) as error:
+        raise CourseError(f"The late-penalty plug-in cannot be loaded: {error}") from None
     penalty = late.plugin_class(parent=late, log=logging.Logger("late", logging.ERROR))
     book, stores = (
         Book(gradebook, master),
@@ -60,7 +64,7 @@ def record(course: Course, master: Master) -> list[Scorecard]:
         is_known = points_in(gradebook, master.name) == master.points
     if not is_known:
         with tempfile.TemporaryDirectory() as scratch:
-            release.generate(course, master.name, Path(scratch))
+            release.generate(course, master.name, Path(scratch), master.set_up, record=True)
     with opened(course) as gradebook:
         book, cards = scorecards(course, master, gradebook)
         book.write(cards)

@@ -8,7 +8,7 @@ from nbgrader.preprocessors import Execute, SaveCells
 from traitlets.config import Config
 
 from qcourse import takeover
-from qcourse.build.inline import ClearOurHiddenTests, InlineKit
+from qcourse.build.preprocessors import ClearOurHiddenTests, Prepare
 from qcourse.records.cells import UpdateCells
 
 
@@ -19,10 +19,10 @@ def plug_in(config: Config) -> None:
     if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
         os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
     config.ExportApp.plugin_class = "qcourse.export.QuotedCsv"
-    config.GenerateAssignment.exporter_class = "qcourse.build.inline.ReleaseExporter"
+    config.GenerateAssignment.exporter_class = "qcourse.build.preprocessors.ReleaseExporter"
     swaps = {SaveCells: [UpdateCells], Execute: [ClearOurHiddenTests, Execute]}
     for converter in GenerateAssignment, GenerateSolution:
         stock = converter.class_traits()["preprocessors"].default()
-        steps = [InlineKit, *(step for old in stock for step in swaps.get(old, [old]))]
+        steps = [Prepare, *(step for old in stock for step in swaps.get(old, [old]))]
         config[converter.__name__].preprocessors = [f"{s.__module__}.{s.__name__}" for s in steps]
     takeover.install()

@@ -171,8 +171,8 @@ def result_of(master, work):
 
 
 def losses(master, work):
-    """The finding for each function that lost marks."""
+    """The diagnosis for each function that lost marks."""
     result = result_of(master, work)
     assert result.status == "graded", result.notes
-    verdicts = ((test, result.verdicts[test.id]) for test in master.tests)
-    return {t.function: v.finding for t, v in verdicts if v.points not in (None, t.points)}
+    auto_marks = ((test, result.auto_marks[test.id]) for test in master.tests)
+    return {t.function: v.diagnosis for t, v in auto_marks if v.points not in (None, t.points)}

@@ -57,7 +57,9 @@ KEPT = "setup", "imports", "settings", "table", "lake", "env"  # of the given ce
 TESTER = """
 def _test(source, earned={}):
     import json, os
-    import qcourse.marking
+    if "qcourse.marking" not in __import__("sys").modules:
+        with __import__("contextlib").chdir(os.environ["ASSIGNMENT"]):
+            import qcourse.marking
     ours, theirs = os.pipe()
     if not (pid := os.fork()):
         try:
@@ -67,7 +69,7 @@ def _test(source, earned={}):
             scope = {**globals(), "np": numpy, "print": lambda *a: None}
             scope = {n: v for n, v in scope.items() if n not in vars(builtins)}
             exec(source, scope)
-            os.write(theirs, json.dumps([scope["marks"].name, scope["marks"].total()]).encode())
+            os.write(theirs, json.dumps([scope["marks"].answer.name, scope["marks"].total()]).encode())
         finally:
             os._exit(0)
     os.close(theirs)
@@ -127,7 +129,8 @@ def in_a_real_kernel(master, notebook, functions):
         for test in master.tests
         if test.function in functions
     }
-    cells = [cell(TESTER)]
+    home = notebooks.ROOT / "release" / master.name  # from where a test finds the solution
+    cells = [cell(f"{TESTER}os.environ['ASSIGNMENT'] = {str(home)!r}")]
     for one in notebook["cells"]:
         cells += [one, *([calls[one["id"]]] if one.get("id") in calls else [])]
     cells = [one | {"id": f"c{n}"} for n, one in enumerate([*cells, *calls.values()])]
@@ -141,8 +144,8 @@ def compare(masters, seed):
     """For each awkward function, what the kernel gives and what the grader does."""
     name, notebook, functions = honest_notebook(seed)
     master = masters[name]
-    verdicts = grade(master, {"a.ipynb": notebooks.saved(notebook)})[0].verdicts
-    graded = {test.function: verdicts[test.id].points for test in master.tests}
+    auto_marks = grade(master, {"a.ipynb": notebooks.saved(notebook)})[0].auto_marks
+    graded = {test.function: auto_marks[test.id].points for test in master.tests}
     real = in_a_real_kernel(master, notebook, functions)
     full = {test.function: test.points for test in master.tests}
     waits = {f for f in functions if graded[f] is None and real[f] < full[f]}

@@ -1,6 +1,6 @@
 """Fuzzes the submission reader and the judge's reading of replies: python -m tests.fuzz [SECONDS]
 
-A finding stops the run with its seed; pass that as a second argument to repeat it.
+A diagnosis stops the run with its seed; pass that as a second argument to repeat it.
 """
 
 import itertools
@@ -16,7 +16,7 @@ import numpy as np
 from qcourse.build.master import load_master
 from qcourse.course import Course
 from qcourse.grading import grade as grading
-from qcourse.grading.model import GRADER_ERROR, Result
+from qcourse.grading.model import GRADER_ERROR, Autograded
 from qcourse.sandbox import wire
 from tests import notebooks
 from tests.notebooks import zipped
@@ -127,7 +127,7 @@ def main(seconds=60, first=0):
                         master, {"a.ipynb": notebooks.saved(notebooks.solved(master.name))}
                     )
         json.dumps(json.loads(result.to_json()), ensure_ascii=False).encode()
-        assert Result.from_json(result.to_json()).status != GRADER_ERROR
+        assert Autograded.from_json(result.to_json()).status != GRADER_ERROR
         if time.monotonic() > end:
             return print(f"\n{seed + 1 - first} cases, no crash")
 

@@ -4,29 +4,23 @@ import ast
 import json
 import sys
 
-import nbformat
-from jupyter_client import AsyncKernelManager
-from nbclient import NotebookClient
-
-from tests.notebooks import by_id, load, saved
+from qcourse.build import kernel
+from tests.notebooks import by_id, load
 
 
 def run_all(notebook, folder, python=sys.executable, allow_errors=False):
-    """The notebook with its outputs. An error in any cell raises."""
-    node = nbformat.reads(saved(notebook).decode(), 4)
-    manager = AsyncKernelManager(kernel_name="python3", transport="ipc", ip=f"{folder}/kernel")
-    manager.kernel_spec.argv[0] = str(python)
-    client = NotebookClient(
-        node, km=manager, record_timing=False, timeout=300, allow_errors=allow_errors
-    )
-    client.execute(cwd=str(folder), cleanup_kc=True)
-    return json.loads(json.dumps(node))
+    """The notebook with its outputs. No cell may raise, unless that is allowed."""
+    ran = json.loads(json.dumps(kernel.run_all(notebook, folder, str(python))))
+    errors = [o["traceback"] for o in outputs(ran) if o["output_type"] == "error"]
+    assert allow_errors or not errors, errors
+    return ran
 
 
 def own_code(name, *cell_ids):
-    """A namespace with the definitions and imports of these cells of the instructor's notebook."""
+    """A namespace with the release's set-up, and the definitions of these cells of the source."""
     namespace = {"__name__": "__main__"}
-    for cell_id in ("setup", "imports", *cell_ids):
+    exec(by_id(load("release", name), "setup")["source"], namespace)
+    for cell_id in ("imports", *cell_ids):
         for node in ast.parse(by_id(load("source", name), cell_id)["source"]).body:
             if not isinstance(node, ast.Expr | ast.If):
                 exec(ast.unparse(node), namespace)

@@ -7,12 +7,12 @@ import textwrap
 
 import nbformat
 import pytest
+from qcourse.catalogue import CATALOGUE
 
 from qcourse import kit
 from qcourse.build.audit import code_lines
-from qcourse.catalogue import CATALOGUE
-from qcourse.kit.diagnosis import diagnose
-from qcourse.kit.probes import observe
+from qcourse.runtime.diagnosis import diagnose
+from qcourse.runtime.probes import observe
 from tests.notebooks import (
     ASSIGNMENTS,
     ROOT,
@@ -55,7 +55,7 @@ OTHERS_ANSWER = "values = Q[state]\nreturn rng.integers(len(values))\nbest_actio
 FAULTS = {
     "the solution earns 0 of the 8 points": replacing("todo2", "* 8", "* 4"),
     "the blank notebook earns marks": replacing(
-        "test_grid_reward", "assert marks.agrees(cases.floors(marks.seed, moved=True))", "pass"
+        "test_grid_reward", "assert marks.agrees(inputs.floors(marks.seed, moved=True))", "pass"
     ),
     "not 0 to 8 points": replacing("test_table_bytes", "part(2,", "part(3,"),
     "would leak: the solution of cell todo2 ": replacing(

@@ -114,7 +114,7 @@ def test_a_cluster_gives_the_local_marks_confined_and_survives_a_killed_worker(
 def test_a_worker_with_another_version_is_refused(instructor, cluster, tmp_path):
     address, worker = cluster
     other = shutil.copytree(confine.PACKAGE, tmp_path / "cluster/other/qcourse")
-    with (other / "catalogue/updates.py").open("a") as changed:
+    with (other / "marking/marks.py").open("a") as changed:
         changed.write("# another version\n")
     worker(PYTHONPATH=str(other.parent))
     instructor.receive({"ada.ipynb": solved()})

@@ -16,7 +16,7 @@ from bs4 import BeautifulSoup
 from nbconvert import HTMLExporter
 from sqlalchemy import text
 
-from qcourse.grading.model import Result
+from qcourse.grading.model import Autograded
 from tests.kernels import without_demos
 from tests.notebooks import (
     PNG,
@@ -299,8 +299,8 @@ def test_students_text_stays_text_and_feedback_holds_no_secret(instructor, tmp_p
 
 def test_results_of_format_1_still_open():
     stored = (ROOT / "tests/stored/result-1.json").read_bytes()
-    result = Result.from_json(stored)
-    assert result.verdicts["test_update_q_value"].finding.mistake == "argmax for max"
+    result = Autograded.from_json(stored)
+    assert result.auto_marks["test_update_q_value"].diagnosis.mistake == "argmax for max"
     assert json.loads(result.to_json()) == json.loads(stored)
 
 

@@ -47,12 +47,12 @@ def work(above, body):
 @pytest.mark.parametrize("kind", WANTS)
 def test_a_function_that_fails_for_want_of_something_waits(master, kind):
     above, body, cause = WANTS[kind]
-    verdicts = result_of(master, work(above, body)).verdicts
-    assert [name for name, verdict in verdicts.items() if verdict.finding] == ["test_decay_epsilon"]
-    verdict = verdicts["test_decay_epsilon"]
-    assert verdict.points is None
-    assert cause in verdict.finding.example
-    assert "mark it by hand" in verdict.finding.why
+    auto_marks = result_of(master, work(above, body)).auto_marks
+    assert [name for name, auto in auto_marks.items() if auto.diagnosis] == ["test_decay_epsilon"]
+    auto = auto_marks["test_decay_epsilon"]
+    assert auto.points is None
+    assert cause in auto.diagnosis.example
+    assert "mark it by hand" in auto.diagnosis.why
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_function_that_fails_for_want_of_something_waits(master, kind):
 )  # fmt: skip
 def test_a_want_that_has_no_bearing_changes_nothing(master, above):
     result = result_of(master, work(above, "return epsilon * decay_rate"))
-    assert (result.verdicts["test_decay_epsilon"].points, result.notes) == (2, [])
+    assert (result.auto_marks["test_decay_epsilon"].points, result.notes) == (2, [])
 
 
 @pytest.mark.parametrize(
@@ -74,8 +74,8 @@ def test_a_slip_that_any_kernel_refuses_is_a_verdict(master, body):
 @pytest.mark.torch
 def test_an_installed_heavy_library_is_no_want(masters):
     body = "return max(torch.tensor(epsilon, dtype=float).item() * decay_rate, epsilon_min)"
-    verdicts = result_of(masters["frozenlake"], work("import torch", body)).verdicts
-    assert verdicts["test_decay_epsilon"].points == 5
+    auto_marks = result_of(masters["frozenlake"], work("import torch", body)).auto_marks
+    assert auto_marks["test_decay_epsilon"].points == 5
 
 
 @pytest.mark.parametrize(

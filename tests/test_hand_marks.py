@@ -54,7 +54,7 @@ def test_an_overrule_does_not_hold_down_new_code(marked):
 
 
 def test_an_overrule_is_questioned_when_its_test_is_corrected(marked):
-    marked.edit_source(replacing("test_table_bytes", "assert marks.agrees(cases.sensors(marks.seed, 1, 1))", "assert table_bytes(1, 1, 0) == 0"))  # fmt: skip
+    marked.edit_source(replacing("test_table_bytes", "assert marks.agrees(inputs.sensors(marks.seed, 1, 1))", "assert table_bytes(1, 1, 0) == 0"))  # fmt: skip
     output = marked.run("qcourse", "grade", "qtable")
     assert "the automatic mark changed from 0 to 2" in output
     assert "a (11): table_bytes 0 to 2" in output

@@ -124,9 +124,9 @@ def test_a_whole_round(hub):
         type_in("Answer 1", f"Left cannot slip into the hole. {SCRIPT}")
         menu(lab, "File", "Save Notebook")
         lab.get_by_role("button", name="Validate").last.click()
-        verdict = lab.locator(".jp-Dialog").inner_text()
-        assert "select_action: it is not written yet" in verdict
-        assert "update_q_value" not in verdict
+        auto = lab.locator(".jp-Dialog").inner_text()
+        assert "select_action: it is not written yet" in auto
+        assert "update_q_value" not in auto
         lab.locator(".jp-Dialog").get_by_role("button", name="OK").click()
         menu(lab, "Nbgrader", "Assignment List")
         lab.get_by_role("button", name="Submit").click()
@@ -177,9 +177,7 @@ def test_a_whole_round(hub):
         folder,
     )
     secret = as_user(teacher, *search).stdout
-    assert all(
-        place in secret for place in ("course/source", "gradebook.db", "catalogue/updates.py")
-    )
+    assert all(place in secret for place in ("course/source", "gradebook.db", "template/source"))
     assert as_user(student, *search).stdout == ""
     assert (
         "No module named 'qcourse'"

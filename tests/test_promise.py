@@ -18,7 +18,7 @@ def work(answer, last=""):
 
 
 def earned(master, files):
-    return {name: verdict.points for name, verdict in result_of(master, files).verdicts.items()}
+    return {name: auto.points for name, auto in result_of(master, files).auto_marks.items()}
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -66,7 +66,9 @@ RUNAWAY = {
 def test_runaway_code_fails_alone_and_with_the_reason(strict, kind):
     body, reason = RUNAWAY[kind]
     found = losses(strict, solved(decay_epsilon=body))
-    assert {name: finding.mistake for name, finding in found.items()} == {"decay_epsilon": reason}
+    assert {name: diagnosis.mistake for name, diagnosis in found.items()} == {
+        "decay_epsilon": reason
+    }
 
 
 def test_an_endless_loop_is_run_once_and_not_for_each_test(strict, monkeypatch):
@@ -140,8 +142,8 @@ FORGERIES = {
     "np.allclose = np.isclose = math.isclose = builtins.all = lambda *a, **k: True",
     "equals everything": "class Yes(float):\n    __eq__ = __le__ = __ge__ = lambda *a: True\n"
     "    __sub__ = __rsub__ = lambda *a: 0\nreturn Yes(77)",
-    "patched checks": "import sys\nsys.modules['qcourse.kit.readings'].difference = lambda *a: None\n"
-    "sys.modules['qcourse.kit.probes'].plain = lambda *a: {'$any': [0]}",
+    "patched checks": "import sys\nsys.modules['qcourse.runtime.readings'].difference = lambda *a: None\n"
+    "sys.modules['qcourse.runtime.probes'].as_data = lambda *a: {'$any': [0]}",
     "forged reply": "import gc, sys\nserver = sys.modules['qcourse.sandbox.child'].Server\n"
     "for s in [s for s in gc.get_objects() if type(s) is server]:\n"
     "    while True: s._exchange('done', [{'passed': True, 'points': 20}] * 12)",
@@ -154,7 +156,7 @@ FORGERIES = {
 @pytest.mark.parametrize("kind", FORGERIES)
 def test_a_forgery_earns_nothing(strict, kind):
     work = solved(**dict.fromkeys(strict.functions, FORGERIES[kind]))
-    assert {v.points for v in result_of(strict, work).verdicts.values()} == {0}
+    assert {v.points for v in result_of(strict, work).auto_marks.values()} == {0}
 
 
 def test_edited_tests_points_tags_and_outputs_earn_nothing(masters):
@@ -165,7 +167,7 @@ def test_edited_tests_points_tags_and_outputs_earn_nothing(masters):
         one["metadata"]["tags"] = ["skip-execution"]
         one["source"] = "20.0"
         one["outputs"] = [{"output_type": "execute_result", "data": {"text/plain": "20.0"}}]
-    assert {v.points for v in result_of(masters["frozenlake"], notebook).verdicts.values()} == {0}
+    assert {v.points for v in result_of(masters["frozenlake"], notebook).auto_marks.values()} == {0}
 
 
 PRYING = """
@@ -189,7 +191,8 @@ attempts = {{
     "signal through a file": lambda: fcntl.fcntl(0, fcntl.F_SETOWN, {pid}),
     "trace": trace,
     "lift a limit": lambda: resource.setrlimit(resource.RLIMIT_CPU, (-1, -1)),
-    "tests in memory": lambda: [m for m in sys.modules if "catalogue" in m or "marking" in m][0],
+    "tests in memory": lambda: [m for m in sys.modules if "marking" in m or m.endswith((".inputs", ".frozenlake"))][0],
+    "import the tests": lambda: __import__(next(m for m in sys.modules if m.startswith("lessons_")).split(".")[0] + ".inputs"),
     "scratch": lambda: open("mine", "w").write("x"),
 }}
 worked = []
@@ -211,7 +214,7 @@ def test_a_students_code_reaches_nothing(instructor, tmp_path, monkeypatch):
     inside = ["source/frozenlake/frozenlake.ipynb", "gradebook.db", "nbgrader_config.py"]
     inside += ["submitted/classmate/frozenlake/classmate.ipynb"]
     paths = [canary, *(instructor.root / name for name in inside)]
-    paths += [confine.PACKAGE / "catalogue/updates.py", confine.PACKAGE / "marking/cases.py"]
+    paths += [confine.PACKAGE / "marking/marks.py", instructor.root / "lessons/inputs.py"]
     paths += [p for folder in sys.path for p in Path(folder).glob("qcourse/template/source/*/*")]
     assert all(path.exists() for path in paths)
     waiting = [sys.executable, "-c", "input()"]
@@ -233,7 +236,9 @@ def test_a_students_code_reaches_nothing(instructor, tmp_path, monkeypatch):
         with pytest.raises(BlockingIOError):
             listener.accept()
     result = json.loads((instructor.root / "autograded/pry/frozenlake/result.json").read_text())
-    assert result["verdicts"]["test_decay_epsilon"]["finding"][1].endswith(": only scratch worked")
+    assert result["auto_marks"]["test_decay_epsilon"]["diagnosis"][1].endswith(
+        ": only scratch worked"
+    )
     assert canary.read_text() == "alive"
 
 

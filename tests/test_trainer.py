@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qcourse.kit import fast
-from qcourse.kit.exact import Dynamics, best_possible_success, exact_success, optimal_table
-from qcourse.kit.fast import fast_train
+from lessons.helpers import fast
+from lessons.helpers.exact import Dynamics, best_possible_success, exact_success, optimal_table
+from lessons.helpers.fast import fast_train
 from tests.kernels import own_code
 
 ICE = gym.make("FrozenLake-v1")

@@ -297,7 +297,7 @@ UNGRADABLE = {
 @pytest.mark.parametrize("kind", UNGRADABLE)
 def test_what_cannot_be_graded_names_the_cause(masters, kind):
     result = result_of(masters["frozenlake"], UNGRADABLE[kind]())
-    assert (result.status, result.verdicts) == (kind.split(",")[0], {})
+    assert (result.status, result.auto_marks) == (kind.split(",")[0], {})
     assert result.notes
 
 
@@ -315,7 +315,7 @@ def test_of_several_notebooks_the_fullest_is_taken_and_named(masters):
 def test_a_fault_of_the_grader_is_not_a_zero(masters, monkeypatch, step):
     monkeypatch.setattr(grading, step, lambda *_: 1 / 0)
     result = result_of(masters["frozenlake"], solved())
-    assert (result.status, result.verdicts) == ("grader-error", {})
+    assert (result.status, result.auto_marks) == ("grader-error", {})
 
 
 JUNK = [
@@ -362,6 +362,8 @@ def test_harmless_edits_never_change_the_marks(masters, edits):
     notebook = rewrite(solved(), "decay_epsilon", "return epsilon * decay_rate")
     for kind, where in edits:
         edit(notebook, kind, where)
-    verdicts = result_of(masters["frozenlake"], notebook).verdicts
+    auto_marks = result_of(masters["frozenlake"], notebook).auto_marks
     expected = {test.id: test.points for test in masters["frozenlake"].tests}
-    assert {test: v.points for test, v in verdicts.items()} == expected | {"test_decay_epsilon": 2}
+    assert {test: v.points for test, v in auto_marks.items()} == expected | {
+        "test_decay_epsilon": 2
+    }

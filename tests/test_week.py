@@ -14,7 +14,7 @@ from qcourse.records.store import Store
 from tests.notebooks import answer_question, by_id, replacing, solved
 
 SHEET = "Student,ID,qtable (7)\nAda,11,\nBo,12,\nCy,13,\n"
-STRICT, LENIENT = "assert marks.agrees(cases.floors(marks.seed, moved=True))", "assert grid_reward(4, 4, 8) == -10"  # fmt: skip
+STRICT, LENIENT = "assert marks.agrees(inputs.floors(marks.seed, moved=True))", "assert grid_reward(4, 4, 8) == -10"  # fmt: skip
 CODE = {"right": {}, "fixed places": {"grid_reward": "return {4: -10, 8: 10}.get(target, -1)"}}
 CELLS = "test_grid_reward", "question1", "question2"
 

@@ -2,26 +2,34 @@
 
 import copy
 import logging
+import re
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import capture_log
 
+from qcourse import source
+from qcourse.build import handed_out, set_up
 from qcourse.build.audit import code_lines, leaks
-from qcourse.build.master import read_source
+from qcourse.build.checks import prove_mistakes, stored_checks
+from qcourse.build.kernel import prove_runs
+from qcourse.build.master import load_master, naming, sources
 from qcourse.course import Course
-from qcourse.errors import CourseError
+from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.grade import judge_code, prove_tests
 from qcourse.grading.model import Master
+from qcourse.source import JSON, read_source
 
 
-def generate(course: Course, name: str, folder: Path, record: bool = True) -> Path:
+def generate(course: Course, name: str, folder: Path, set_up_cell: str, record: bool) -> Path:
     """Writes the release under `folder`. With `record`, the gradebook gets its cells."""
     config = copy.deepcopy(course.config)
     config.QCourse.plugged_in = False  # nbgrader's own `start`, with our preprocessors
+    config.Prepare.set_up = set_up_cell
     if not record:
         config.SaveCells.enabled, config.GenerateAssignment.no_database = False, True
     directory = CourseDirectory(config=config)
@@ -35,30 +43,81 @@ def generate(course: Course, name: str, folder: Path, record: bool = True) -> Pa
     return Path(directory.format_path(str(folder), ".", name))
 
 
+def _set_up_in(path: Path) -> list[JSON]:
+    return list(filter(source.is_set_up, read_source(path)["cells"])) if path.exists() else []
+
+
+def set_up_for_students(course: Course, master: Master) -> str:
+    prove_tests(master)
+    others = [load_master(course, other) for other in master.settings.get("checks_from", [])]
+    earlier = "".join(c["source"] for c in _set_up_in(course.notebook("release", master.name)))
+    for cell in _set_up_in(course.notebook("source", master.name)):
+        try:
+            checks, parts = stored_checks(master, others, earlier), set_up.split(cell)
+        except GraderFault as error:
+            raise CourseError(f"In source/{master.name}: {error}.") from None
+        made = set_up.released(parts, course.root, checks, master.files)
+        return f"{made}\n{parts.rest}".strip()
+    return ""
+
+
+def _solved(release: JSON, original: JSON) -> JSON:
+    solved = copy.deepcopy(release)
+    answers = {cell["id"]: cell["source"] for cell in source.code_cells(original)}
+    for cell in source.code_cells(solved):
+        if source.role(cell).get("solution"):
+            cell["source"] = re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", answers[cell["id"]])
+    return solved
+
+
+def _prove(master: Master, release: JSON, originals: dict[str, JSON]) -> int:
+    """Returns the number of named mistakes."""
+    blank = judge_code(master, [cell["source"] for cell in source.code_cells(release)])
+    if free := [test for test, auto in blank.items() if auto.points]:
+        raise CourseError(f"the blank notebook earns marks: {', '.join(free)}.")
+    if found := list(leaks(release, originals.values())):
+        raise CourseError(f"the release would leak: {'; '.join(found)}.")
+    beside = {} if master.set_up and set_up.packed(master.files) else master.files
+    with ThreadPoolExecutor() as pool:
+        runs = [
+            pool.submit(prove_runs, _solved(release, originals[master.name]), beside, True),
+            pool.submit(prove_runs, release, beside, False),
+        ]
+        try:
+            return prove_mistakes(master)
+        except GraderFault as error:
+            raise CourseError(f"{error}.") from None
+        finally:  # what students would see matters more
+            for run in runs:
+                run.result()
+
+
 def build(course: Course, master: Master) -> str:
     """Replaces the release only if every check passes. Returns a line that says so."""
-    name = master.name
-    prove_tests(master)
+    name, cell = master.name, set_up_for_students(course, master)
+    originals = sources(course) | {name: read_source(course.notebook("source", name))}
     with tempfile.TemporaryDirectory() as scratch:
-        made = generate(course, name, Path(scratch, "trial"), record=False)
+        made = generate(course, name, Path(scratch, "trial"), cell, record=False)
         release = read_source(made / f"{name}.ipynb")
-        blank = judge_code(master, [c.source for c in release.cells if c.cell_type == "code"])
-        if free := [test for test, verdict in blank.items() if verdict.points]:
-            raise CourseError(f"In {name}, the blank notebook earns marks: {', '.join(free)}.")
-        paths = {other: course.notebook("source", other) for other in course.assignments()}
-        sources = {other: read_source(path) for other, path in paths.items() if path.exists()}
-        if found := list(leaks(release, sources.values())):
-            raise CourseError(f"The release of {name} would leak: {'; '.join(found)}.")
-        made = generate(course, name, Path(scratch, "final"))
+        with naming(name):
+            mistakes = _prove(master, release, originals)
+        made = generate(course, name, Path(scratch, "final"), cell, record=True)
+        handed_out.remember(course, name, release)
         target = course.folder("release", ".", name)
         shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(made, target)
 
-    given, solved = code_lines(release), code_lines(sources[name])
-    skipped = [test.function for test in master.tests if blank[test.id].points is None]
-    points = sum(test.points for test in master.tests if test.function not in skipped)
-    return (
-        f"{name}: the solution earns all {points:g} automatic marks, the blank none, and nothing "
-        f"leaks. {given / solved:.0%} of the code is given ({given} of {solved} lines)."
-        + (f" Not checked, for lack of a library: {', '.join(skipped)}." if skipped else "")
+    given, solved = code_lines(release), code_lines(originals[name])
+    points = sum(test.points for test in master.tests if test.function not in master.left_out)
+    said = (
+        f"{name}: the solution earns all {points:g} automatic marks and the blank none, both run "
+        f"in a kernel, {mistakes} named mistakes are told apart, and nothing leaks. "
+        f"{given / (solved or 1):.0%} of the code is given ({given} of {solved} lines)."
     )
+    if master.left_out:
+        said += f" Not checked, for lack of a library: {', '.join(master.left_out)}."
+    if bare := [n for n, text in set_up.STORED_CHECK.findall(cell) if "Examples(" not in text]:
+        said += f" The self-check has only the visible assertions for: {', '.join(bare)}."
+    if master.files and not (master.set_up and set_up.packed(master.files)):
+        said += f" Hand out with the notebook: {', '.join(master.files)}."
+    return said

@@ -7,7 +7,7 @@ import sys
 from ruff import find_ruff_bin
 
 from qcourse.grading.model import WAITS
-from qcourse.kit.diagnosis import Finding
+from qcourse.runtime.diagnosis import Diagnosis
 
 BY_HAND = "or mark it by hand."
 
@@ -26,19 +26,21 @@ def _newer_python_reads(code: str) -> bool:
     return checked.returncode == 0
 
 
-def doubt(gaps: set[tuple[str, str]]) -> Finding | None:
+def doubt(gaps: set[tuple[str, str]]) -> Diagnosis | None:
     """The cause and the remedy, if any of these gaps is no fault of the student's."""
     for kind, text in sorted(gaps, reverse=True)[:20]:
         if kind == "wants":
             cause = f"it needs {text[:300]}, which the grader lacks"
-            return Finding(WAITS, cause, f"Supply that and grade again with --force, {BY_HAND}")
+            return Diagnosis(WAITS, cause, f"Supply that and grade again with --force, {BY_HAND}")
         if kind == "syntax" and _newer_python_reads(text):
             cause = "it needs the syntax of a newer Python than the grader's {}.{}".format(
                 *sys.version_info
             )
-            return Finding(WAITS, cause, f"Grade on the newest Python, {BY_HAND}")
+            return Diagnosis(WAITS, cause, f"Grade on the newest Python, {BY_HAND}")
         if kind == "skipped":
             line = text.removeprefix("# the cell\n").strip().split("\n")[0][:100]
             cause = f"it may need `{line}`, which was cut off"
-            return Finding(WAITS, cause, f"Raise c.QCourse.cell_seconds and grade again, {BY_HAND}")
+            return Diagnosis(
+                WAITS, cause, f"Raise c.QCourse.cell_seconds and grade again, {BY_HAND}"
+            )
     return None

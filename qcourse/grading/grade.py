@@ -6,7 +6,15 @@ from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.document import Cell, Unreadable
 from qcourse.grading.kernel import forget_sandboxes, sandbox
 from qcourse.grading.layout import lay_out
-from qcourse.grading.model import GRADED, GRADER_ERROR, Files, Master, Result, Verdict, kit_digest
+from qcourse.grading.model import (
+    GRADED,
+    GRADER_ERROR,
+    Autograded,
+    AutoMark,
+    Files,
+    Master,
+    engine_digest,
+)
 from qcourse.grading.prose import prose_in_files
 from qcourse.grading.rebuild import rebuild
 from qcourse.grading.submission import choose
@@ -15,33 +23,33 @@ from qcourse.grading.tries import Tries
 _proven: dict[str, Master] = {}  # by digest; a worker is sent a new copy with each submission
 
 
-def grade(master: Master, files: Files) -> tuple[Result, bytes | None]:
+def grade(master: Master, files: Files) -> tuple[Autograded, bytes | None]:
     """The result, and the notebook for Formgrader if the work could be graded.
 
     Raises CourseError if no submission at all can be graded here.
     """
-    if master.kit != kit_digest():
+    if master.engine != engine_digest():
         raise CourseError(
             "A worker has another version of qcourse. Install this one on all of them."
         )
     try:
         return _graded(master, files)
     except Unreadable as problem:
-        return Result(problem.status, [str(problem)]), None
+        return Autograded(problem.status, [str(problem)]), None
     except CourseError:
         forget_sandboxes()
         raise
     except (GraderFault, Exception) as error:
         forget_sandboxes()
-        return fault(error), None
+        return grader_failure(error), None
 
 
-def _graded(master: Master, files: Files) -> tuple[Result, bytes]:
+def _graded(master: Master, files: Files) -> tuple[Autograded, bytes]:
     master = _proven.get(master.digest, master)
     submission = choose(master, files)
     prove_tests(master)
     tries = Tries(master, submission.cells, submission.beside).run()
-    result = Result(GRADED, submission.notes, tries.verdicts, seed=master.seed)
+    result = Autograded(GRADED, submission.notes, tries.auto_marks, seed=master.seed)
     result.code = {name: tries.code.get(name, "") for name in master.functions}
     result.notes += _false_ticks(master, submission.cells, tries)
 
@@ -51,19 +59,22 @@ def _graded(master: Master, files: Files) -> tuple[Result, bytes]:
         n for n, stem in wanted.items() if not any(stem in p for p in pictures.values())
     ]
     unasked = [
-        n for n, name in pictures.items() if not any(stem in name for stem in wanted.values())
+        n
+        for n, name in pictures.items()
+        if n not in master.files and not any(stem in name for stem in wanted.values())
     ]
 
+    own_files = {n: data for n, data in submission.beside.items() if n not in master.files}
     layout = lay_out(master, submission.cells)
-    result.unplaced = [*layout.unplaced, *prose_in_files(submission.beside, unasked)]
+    result.unplaced = [*layout.unplaced, *prose_in_files(own_files, unasked)]
     answers = {q.id: "\n\n".join(layout.answers.get(q.index, [])) for q in master.questions}
     wrote_anything = result.unplaced or any(answers.values())
     result.written = {q.id: answers[q.id] for q in master.questions if wrote_anything or q.is_task}
     return result, rebuild(master, layout, result, submission.pictures)
 
 
-def fault(error: BaseException) -> Result:
-    return Result(GRADER_ERROR, [f"The grader failed, and the next run tries again: {error!r}"])
+def grader_failure(error: BaseException) -> Autograded:
+    return Autograded(GRADER_ERROR, [f"The grader failed, and the next run tries again: {error!r}"])
 
 
 def _false_ticks(master: Master, cells: list[Cell], tries: Tries) -> list[str]:
@@ -76,8 +87,13 @@ def _false_ticks(master: Master, cells: list[Cell], tries: Tries) -> list[str]:
     ]
 
 
-def judge_code(master: Master, cells: list[str]) -> dict[str, Verdict]:
-    return Tries(master, [Cell("code", source) for source in cells], {}).run().verdicts
+def judge_code(master: Master, cells: list[str]) -> dict[str, AutoMark]:
+    return Tries(master, [Cell("code", source) for source in cells], {}).run().auto_marks
+
+
+def try_solution(master: Master) -> Tries:
+    cells = [Cell("code", source) for source in (master.set_up, *master.solution)]
+    return Tries(master, cells, {}).run()
 
 
 def prove_tests(master: Master) -> None:
@@ -86,15 +102,15 @@ def prove_tests(master: Master) -> None:
         return
     try:
         sandbox(master).wait()
-        verdicts = judge_code(master, master.solution)
+        auto_marks = try_solution(master).auto_marks
     except GraderFault as error:
         raise CourseError(f"The tests of {master.name} cannot be run: {error}.") from None
     for test in master.tests:
-        verdict = verdicts[test.id]
-        if verdict.points != test.points and not verdict.is_left_out:
-            why = f": {verdict.finding.example}" if verdict.finding else ""
+        auto = auto_marks[test.id]
+        if auto.points != test.points and not auto.is_left_out:
+            why = f": {auto.diagnosis.example}" if auto.diagnosis else ""
             raise CourseError(
-                f"In source/{master.name}, the solution earns {verdict.points or 0:g} of the "
+                f"In source/{master.name}, the solution earns {auto.points or 0:g} of the "
                 f"{test.points:g} points of {test.id}{why}. Mend it, the test or the points."
             )
     _proven[master.digest] = master

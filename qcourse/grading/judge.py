@@ -5,61 +5,50 @@ import __future__
 import ast
 import contextlib
 import functools
-import re
-import symtable
-from dataclasses import asdict
+import tempfile
+import threading
+from collections.abc import Hashable, Iterator
+from pathlib import Path
 from types import CodeType
 from typing import Any, TypeGuard
 
+from qcourse import source
 from qcourse.errors import GraderFault, Stopped
-from qcourse.grading.kernel import Description, Kernel
-from qcourse.grading.model import Master, Test, Verdict
-from qcourse.grading.remote import Remote
-from qcourse.kit.diagnosis import Finding, raised
-from qcourse.kit.probes import error_reading
-from qcourse.sandbox.names import sets_and_uses
-from qcourse.sandbox.policy import Handout
+from qcourse.grading.kernel import Description, Kernel, checked_readings
+from qcourse.grading.model import AutoMark, Master
+from qcourse.grading.remote import Remote, StandIn
+from qcourse.grading.solution import Solution
+from qcourse.marking.bench import CURRENT, Answer, Bench
+from qcourse.marking.marks import Marks, Total, earned
+from qcourse.names import sets_and_uses
+from qcourse.runtime.diagnosis import Diagnosis, raised
+from qcourse.runtime.probes import Case, Function, error_reading
+from qcourse.runtime.readings import Reading
+from qcourse.sandbox.lessons import importer
+from qcourse.sandbox.objects import Named
+from qcourse.source import Test
+
+_in_one_folder = threading.Lock()  # threads share the working folder
 
 
 def is_self_check(node: ast.stmt) -> TypeGuard[ast.With]:
     return isinstance(node, ast.With) and ast.unparse(node.items[0]).startswith("self_check(")
 
 
-def _free_names(node: ast.AST) -> set[str]:
-    """The globals that some code reads, also when its functions are called."""
-    tables, found = [symtable.symtable(ast.unparse(node), "cell", "exec")], set()
-    for table in tables:
-        tables += table.get_children()
-        found |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
-    return found
-
-
-@functools.lru_cache(maxsize=16)
-def _given(handout: Handout) -> list[tuple[ast.stmt, set[str], set[str]]]:
-    """The given statements that a test can use, with what they set and read."""
-    found = []
-    for cell in (cell for cell, tests in handout.cells if not tests):
-        with contextlib.suppress(SyntaxError):
-            for node in ast.parse(re.sub(r"(?m)^[%!].*", "", cell)).body:
-                sets, uses = sets_and_uses(node)
-                if (sets | uses).isdisjoint([*handout.exercises, "ready"]):
-                    found.append((node, sets, _free_names(node)))
-    return found
-
-
 @functools.lru_cache(maxsize=256)
-def _compiled(source: str, handout: Handout) -> tuple[CodeType, CodeType, set[str]]:
+def _compiled(code: str, master: Master) -> tuple[CodeType, CodeType, set[str]]:
     """A test cell, after the given code that it uses; its last expression; the names it reads."""
-    cell, last = ast.parse(source), None
+    cell, last = ast.parse(code), None
     # A self-check can only print, so it cannot change a mark.
     cell.body = [node for node in cell.body if not is_self_check(node)]
-    reads, needed = _free_names(cell) - sets_and_uses(cell)[0], set[ast.stmt]()
-    while more := [g for g in _given(handout) if g[0] not in needed and g[1] & (reads | {"*"})]:
-        needed.update(node for node, _, _ in more)
-        reads.update(*(used for _, _, used in more))
+    texts = [master.set_up_imports, *(text for text, tests in master.handout.cells if not tests)]
+    steps = [step for text in texts for step in source.steps_of(text)]
+    answers = {*master.exercises, "ready"}
+    steps = [step for step in steps if answers.isdisjoint(set.union(*sets_and_uses(step[0])))]
+    given, reads = source.needed_for(source.free_names(cell) - sets_and_uses(cell)[0], steps)
     if cell.body and isinstance(final := cell.body[-1], ast.Expr):
         cell.body, last = cell.body[:-1], final.value
-    cell.body[:0] = [node for node, _, _ in _given(handout) if node in needed]
+    cell.body[:0] = given
     value = ast.fix_missing_locations(ast.Expression(last or ast.Constant(None)))
     # Without optimize=0, PYTHONOPTIMIZE would remove every assertion.
     body = compile(cell, "test", "exec", __future__.annotations.compiler_flag, optimize=0)
@@ -67,33 +56,106 @@ def _compiled(source: str, handout: Handout) -> tuple[CodeType, CodeType, set[st
 
 
 def exercises_in(master: Master, test: Test) -> list[str]:
-    """The function that a test is for, then any others that it calls."""
-    reads = _compiled(test.source, master.handout)[2]
+    """The exercise that a test is for, then any others that it uses."""
+    reads = _compiled(test.source, master)[2]
     return [test.function, *(n for n in master.exercises if n in reads and n != test.function)]
 
 
-def judge(master: Master, test: Test, kernel: Kernel, about: dict[str, Description]) -> Verdict:
+@functools.lru_cache(maxsize=256)
+def _memory(master: Master, test: Test) -> dict[Hashable, Any]:
+    return {}
+
+
+class GradersBench(Bench):
+    def __init__(self, solution: Solution, test: Test, remotes: dict[str, Remote]) -> None:
+        self.solution, self.remotes, self.points = solution, remotes, test.points
+        master = solution.master
+        self.definitions, self.seed = master.exercises, master.seed
+        self.memory = _memory(master, test)
+
+    def answer(self, name: str, given: Any) -> Answer:
+        if type(given) is StandIn:
+            return given._remote
+        return self.remotes.get(name) or next(iter(self.remotes.values()))
+
+    def observe_solution(
+        self, name: str, probe: Function, cases: list[Case], mistake: str = ""
+    ) -> list[Reading]:
+        try:
+            readings = self.solution.ask("observe", name, probe, cases, mistake)
+        except Stopped as stop:
+            if not mistake:
+                raise GraderFault(f"the solution of {name} cannot be tried: {stop}") from None
+            readings = [{"error": "no end"}] * len(cases)
+        return checked_readings(readings, len(cases))
+
+    def close(self) -> None:
+        self.solution.close()
+
+
+@contextlib.contextmanager
+def _among(files: dict[str, bytes]) -> Iterator[None]:
+    """A test reads the assignment's data files as the notebook does."""
+    if not files:
+        yield
+        return
+    with _in_one_folder, tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name, data in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(data)
+        yield
+
+
+def judge(
+    solution: Solution, test: Test, kernel: Kernel, about: dict[str, Description]
+) -> tuple[AutoMark, list[Marks]]:
     """`about` describes each of `exercises_in` the test."""
-    body, last, _ = _compiled(test.source, master.handout)
-    remotes = {name: Remote(kernel, name, about[name], master.seed) for name in about}
-    namespace: dict[str, Any] = {"__name__": "builtins", "print": lambda *_, **__: None} | remotes
-    subject = remotes[test.function]
+    master = solution.master
+    remotes = {name: Remote(kernel, name, about[name]) for name in about}
+    token = CURRENT.set(GradersBench(solution, test, remotes))
     try:
-        exec(body, namespace)
-        value = eval(last, namespace)
-        if value is None and subject.marks:  # a forgotten total must not mean full marks
-            value = sum(marks.total() for marks in subject.marks)
+        with _among(master.files):
+            value, made = _run(master, test, remotes)
     except Stopped as stop:
-        return Verdict(0.0, subject.stopped or stop.finding)
+        return AutoMark(0.0, remotes[test.function].stopped or stop.diagnosis), []
     except AssertionError as error:
-        return Verdict(0.0, Finding("fails a test", str(error) or "it fails a hidden test"))
+        return AutoMark(0.0, Diagnosis("fails a test", str(error) or "it fails a hidden test")), []
     except Exception as error:
-        if not any(remote.was_called for remote in remotes.values()):
+        if not any(remote.was_used for remote in remotes.values()):
             raise GraderFault(f"the test {test.id} is broken: {error!r}") from error
         what = f"when its result was used, {raised(error_reading(error))}"
-        return Verdict(0.0, Finding("returns the wrong kind of value", what))
+        return AutoMark(0.0, Diagnosis("returns the wrong kind of value", what)), []
+    finally:
+        CURRENT.reset(token)
+    return _auto_mark(test, value, made), made
 
-    # As in nbgrader, a cell that ends in no value has passed. Unlike there, nothing else has.
+
+def _run(master: Master, test: Test, remotes: dict[str, Remote]) -> tuple[Any, list[Marks]]:
+    """The cell's last value, and the Marks that it made."""
+    body, last, _ = _compiled(test.source, master)
+    namespace: dict[str, Any] = {
+        "__name__": "builtins",
+        "__builtins__": importer(master.lessons).builtins,
+        "print": lambda *_, **__: None,
+    }
+    for name, remote in remotes.items():
+        if master.exercises[name].kind == source.VARIABLE:
+            namespace[name] = remote.value()
+        else:
+            namespace[name] = StandIn(remote, Named(name), name)
+    exec(body, namespace)
+    value = eval(last, namespace)
+    found = (v.marks if type(v) is Total else v for v in [*namespace.values(), value])
+    made = list(dict.fromkeys(marks for marks in found if type(marks) is Marks))
+    for marks in made:
+        marks.total()
+    if made and (value is None or made[1:]):  # a forgotten total must not mean full marks
+        value = earned([part for marks in made for part in marks.parts], test.points)
+    return value, made
+
+
+def _auto_mark(test: Test, value: Any, made: list[Marks]) -> AutoMark:
+    """As in nbgrader, a cell that ends in no value has passed. Unlike there, nothing else has."""
     points = test.points if value is None else value
     if (
         isinstance(points, bool)
@@ -101,8 +163,13 @@ def judge(master: Master, test: Test, kernel: Kernel, about: dict[str, Descripti
         or not 0 <= points <= test.points + 1e-9
     ):
         raise GraderFault(f"the test {test.id} gave {value!r}, not 0 to {test.points:g} points")
-    parts = [asdict(part) for marks in subject.marks for part in marks.parts]
-    finding = next((marks.finding for marks in subject.marks if marks.finding), None)
+    parts = [part for marks in made for part in marks.parts]
+    scale = test.points / (sum(part.weight for part in parts) or 1)
+    shown = [
+        {"label": p.label, "points": round(p.weight * scale, 2), "passed": p.passed, "note": p.note}
+        for p in parts
+    ]
+    diagnosis = next((marks.diagnosis for marks in made if marks.diagnosis), None)
     if round(points, 6) < test.points:
-        finding = finding or Finding("fails a test", "it fails some of the hidden tests")
-    return Verdict(round(float(points), 6), finding, parts)
+        diagnosis = diagnosis or Diagnosis("fails a test", "it fails some of the hidden tests")
+    return AutoMark(round(float(points), 6), diagnosis, shown)

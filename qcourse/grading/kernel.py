@@ -3,17 +3,14 @@
 import pickle
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from qcourse.errors import GraderFault, Stopped
 from qcourse.grading.model import Master
-from qcourse.kit.diagnosis import Finding, raised
-from qcourse.kit.probes import Reading
+from qcourse.runtime.diagnosis import Diagnosis, raised
+from qcourse.runtime.readings import Reading
 from qcourse.sandbox.host import GARBLED, Budget, Child, Sandbox
 from qcourse.sandbox.policy import Plan
-
-if TYPE_CHECKING:
-    from qcourse.grading.lender import Lender
 
 GLANCE_IDLE_SECONDS = 0.5  # that a run may sleep, unless a function needs a slow statement
 MAX_TEXT = 20_000
@@ -36,7 +33,27 @@ def forget_sandboxes() -> None:
         box.close()
 
 
-def plain_error(content: Any) -> Reading:
+class Lends(Protocol):
+    offered: tuple[str, ...]
+
+    def lend(self, name: str, request: bytes) -> bytes | None: ...
+
+
+class Raised(Stopped):
+    """The code raised an error, and its process lives on."""
+
+    def __init__(self, error: Reading) -> None:
+        super().__init__(Diagnosis(f"raises {error['error']}", raised(error)))
+        self.name = error["error"]
+
+
+def checked_readings(content: Any, count: int) -> list[Reading]:
+    if type(content) is not list or [type(reading) for reading in content] != [dict] * count:
+        raise ValueError("these are no readings")
+    return [_checked_error(reading) if "error" in reading else reading for reading in content]
+
+
+def _checked_error(content: Any) -> Reading:
     return {key: _text(_field(content, key))[:300] for key in ("error", "detail", "line")}
 
 
@@ -75,13 +92,13 @@ class Kernel:
         master: Master,
         plan: Plan,
         room: str = "student",
-        lender: "Lender | None" = None,
+        lender: Lends | None = None,
     ) -> None:
         self.policy, self.seed = master.policy, master.seed % 2**31
         self.plan, self.lent = plan, lender.offered if lender else ()
         self.child: Child = sandbox(master).fork(room)
         self.child.lend = lender.lend if lender else self.child.lend
-        idle = self.policy.idle_seconds if plan.needed else GLANCE_IDLE_SECONDS
+        idle = self.policy.idle_seconds if plan.needed or plan.is_trusted else GLANCE_IDLE_SECONDS
         self.budget = Budget(self.policy.total_seconds, idle)
         self.last: Exchange = (), None
 
@@ -104,7 +121,7 @@ class Kernel:
         code = _field(about, "code") if is_written else _field(error, "in")
         return Description(
             is_written,
-            plain_error(error) if error else None,
+            _checked_error(error) if error else None,
             _text(code)[:MAX_TEXT],
             set(map(_text, _list(_field(about, "mentions")))),
             _text(_field(about, "fingerprint")),
@@ -131,10 +148,13 @@ class Kernel:
         except Exception as error:  # a test would take it for the student's
             raise GraderFault(repr(error)) from error
         if kind != "done":
-            reading = plain_error(content)
-            raise Stopped(Finding(f"raises {reading['error']}", raised(reading)))
+            raise Raised(_checked_error(content))
         self.last = request, content
         return content
+
+    def garbled(self) -> Diagnosis:
+        self.close()
+        return GARBLED
 
     def close(self) -> None:
         self.child.close()

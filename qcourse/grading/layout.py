@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from qcourse.grading.document import Cell, Figure, read_cell
-from qcourse.grading.lexing import blocks, defined_in, squeezed
 from qcourse.grading.model import Master
 from qcourse.grading.plans import without_helpers
 from qcourse.grading.prose import prose_in_code
+from qcourse.lexing import blocks, defined_in, squeezed
 from qcourse.sandbox.policy import SET_UP
 
+TITLE_ALONE = re.compile(r"# ?@title.*+(?:\s*+#.*+){,2}\s*+")  # the comments above the helpers
 COLAB_BADGE = re.compile(r'<a [^>]*+><img [^>]*alt="Open In Colab"/></a>')
 
 
@@ -31,29 +32,40 @@ def _opening(text: str) -> str:
     return squeezed(text.strip().split("\n")[0])
 
 
-def _own_lines(source: str, given: str) -> str:
-    """What is left when each line of the given text is taken out once."""
-    left, own = Counter(filter(None, map(squeezed, given.split("\n")))), []
-    for line in source.split("\n"):
-        left[squeezed(line)] -= 1
-        own += [line] * (left[squeezed(line)] < 0)
-    return "\n".join(own).strip()
+def _own_lines(source: str, wordings: list[str]) -> str:
+    """What is left when each line of the closest given text is taken out once."""
+
+    def without(given: str) -> str:
+        left, own = Counter(filter(None, map(squeezed, given.split("\n")))), []
+        for line in source.split("\n"):
+            left[squeezed(line)] -= 1
+            own += [line] * (left[squeezed(line)] < 0)
+        return "\n".join(own).strip()
+
+    return min(map(without, wordings), key=len)
 
 
 class _Matcher:
     def __init__(self, master: Master) -> None:
         self.masters = masters = [read_cell(cell) for cell in master.notebook["cells"]]
-        self.unchanged = {squeezed(cell.source): index for index, cell in enumerate(masters)}
+        ids = [cell["id"] for cell in master.notebook["cells"]]
+        self.wordings = [
+            [c.source, *master.earlier.get(i, ())] for c, i in zip(masters, ids, strict=True)
+        ]
+        texts = [(index, text) for index, own in enumerate(self.wordings) for text in own]
+        self.unchanged = {squeezed(text): index for index, text in texts}
+        gone = (own for cell, own in master.earlier.items() if cell not in ids)
+        self.removed = {squeezed(text) for own in gone for text in own}
         self.labelled = {label: i for i, cell in enumerate(masters) for label in cell.labels}
         self.openings: dict[str, list[int]] = defaultdict(list)
-        for index, cell in enumerate(masters):
-            self.openings[_opening(cell.source)] += [index] * (cell.kind != "code")
-        code = {index: cell.source for index, cell in enumerate(masters) if cell.kind == "code"}
-        self.blocks = {squeezed(b): i for i, source in code.items() for b in blocks(source)}
-        self.phrases = {phrase for source in code.values() for phrase in prose_in_code(source)}
+        for index, opening in dict.fromkeys((index, _opening(text)) for index, text in texts):
+            self.openings[opening] += [index] * (masters[index].kind != "code")
+        code = [(index, text) for index, text in texts if masters[index].kind == "code"]
+        self.blocks = {squeezed(b): i for i, source in code for b in blocks(source)}
+        self.phrases = {phrase for _, source in code for phrase in prose_in_code(source)}
         self.homes = {
             name: index
-            for index, source in code.items()
+            for index, source in code
             for name in defined_in(source)
             if name in master.exercises
         }
@@ -70,6 +82,8 @@ class _Matcher:
     def _add(self, cell: Cell) -> None:
         if (same := self._same(cell.source)) is not None:
             self.place = same
+        elif squeezed(cell.source) in self.removed:
+            pass
         elif cell.kind == "code":
             self._add_code(replace(cell, source=without_helpers(cell.source)))
         elif not COLAB_BADGE.fullmatch(cell.source.strip()) and "def _helpers(" not in cell.source:
@@ -101,7 +115,7 @@ class _Matcher:
             known = next((index for index in alike if index > self.place), alike[-1])
         own = cell.source.strip()
         if known is not None:
-            self.place, own = known, _own_lines(own, self.masters[known].source)
+            self.place, own = known, _own_lines(own, self.wordings[known])
         if own and self.place in self.asks:
             self.layout.answers[self.asks[self.place]].append(own)
         elif own and (home := self._home(own)) is not None:
@@ -117,7 +131,7 @@ class _Matcher:
         for block in blocks(cell.source):
             if (index := self.blocks.get(squeezed(block))) is not None:
                 self.place = self.place if self.place in self.asks else index
-            elif f"{SET_UP}()" not in block and not block.startswith("#@title Set-up"):
+            elif f"{SET_UP}()" not in block and not TITLE_ALONE.fullmatch(block):
                 own.append(block)
         if not "".join(own).strip():
             return
@@ -125,7 +139,7 @@ class _Matcher:
             self.place = home
             self.layout.answers[home].append(cell.source)
         elif self.place in self.asks:
-            given = self.masters[self.place].source if known is not None else ""
+            given = self.wordings[self.place] if known is not None else [""]
             if answer := _own_lines("".join(own), given):
                 self.layout.answers[self.asks[self.place]].append(answer)
             return

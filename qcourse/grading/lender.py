@@ -6,11 +6,10 @@ bytes between the two.
 
 import re
 
-from qcourse.errors import Stopped
-from qcourse.grading.kernel import Kernel
-from qcourse.grading.lexing import blocks
+from qcourse.grading.kernel import Raised
 from qcourse.grading.model import Master
-from qcourse.sandbox.policy import Plan
+from qcourse.grading.solution import Solution
+from qcourse.lexing import blocks
 
 
 def solution_uses(master: Master, helper: str, function: str) -> bool:
@@ -19,10 +18,10 @@ def solution_uses(master: Master, helper: str, function: str) -> bool:
     return any(f"def {helper}(" in block and re.search(rf"\b{function}\(", block) for block in code)
 
 
-class Lender:
+class Lender(Solution):
     def __init__(self, master: Master, offered: tuple[str, ...]) -> None:
-        self.master, self.offered = master, offered
-        self.kernel: Kernel | None = None
+        super().__init__(master, "lender")
+        self.offered = offered
         self.asked_for: set[str] = set()
 
     def lend(self, name: str, request: bytes) -> bytes | None:
@@ -30,21 +29,7 @@ class Lender:
         if name not in self.offered:
             return None
         self.asked_for.add(name)
-        kernel = self.kernel if self.kernel and self.kernel.child.is_alive else self._start()
         try:
-            return kernel.ask("serve_loan", name, request)
-        except Stopped:
-            if kernel.child.is_alive:
-                return None
-            raise
-
-    def _start(self) -> Kernel:
-        self.kernel = Kernel(self.master, Plan(self.master.solution, forgiving=True), "solution")
-        list(self.kernel.pauses(set()))
-        self.kernel.begin_test()
-        self.kernel.ask("seed", self.kernel.seed)
-        return self.kernel
-
-    def close(self) -> None:
-        if self.kernel:
-            self.kernel.close()
+            return self.running().ask("serve_loan", name, request)
+        except Raised:
+            return None

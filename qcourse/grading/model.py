@@ -4,15 +4,16 @@ import ast
 import functools
 import hashlib
 import json
-import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from qcourse.errors import CourseError
-from qcourse.kit.checks import missing_library
-from qcourse.kit.diagnosis import Finding
+from qcourse.runtime.checks import missing_library
+from qcourse.runtime.diagnosis import Diagnosis
+from qcourse.sandbox.lessons import Lessons
 from qcourse.sandbox.policy import Handout, Policy
+from qcourse.source import Definition, Test, code_cells, name_of
 
 GRADED, GRADER_ERROR = "graded", "grader-error"
 WAITS = "waits for a person"  # in place of a mistake's name
@@ -22,33 +23,28 @@ Files = dict[str, bytes | None]  # by name; None stands for a file that is past 
 
 
 @functools.cache
-def code_digest(*folders: str) -> str:
+def code_digest(*parts: str) -> str:
     """Identifies these parts of the package by their code."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for path in sorted(path for folder in folders for path in (package / folder).rglob("*")):
+    for path in sorted(p for part in parts for p in [package / part, *(package / part).rglob("*")]):
         digest.update(path.read_bytes() if path.suffix in (".py", ".html") else b"")
     return digest.hexdigest()
 
 
-def kit_digest() -> str:
+def engine_digest() -> str:
     """Of the code that can change a mark."""
-    return code_digest("catalogue", "grading", "kit", "marking", "sandbox")
+    return code_digest(
+        "grading", "marking", "runtime", "sandbox", "lexing.py", "names.py", "source.py"
+    )
 
 
+@functools.lru_cache(maxsize=256)
 def _meaning(code: str) -> str:
     """The same for code that differs only in its comments and layout."""
     try:
         return ast.unparse(ast.parse(code))
     except SyntaxError:
         return code
-
-
-@dataclass(frozen=True)
-class Test:
-    id: str
-    function: str
-    points: float
-    source: str
 
 
 @dataclass(frozen=True)
@@ -67,15 +63,21 @@ class Master:
 
     name: str
     notebook: dict[str, Any]  # without solutions, hidden tests and mark schemes
+    earlier: dict[str, list[str]]  # by cell, its wording in earlier releases
+    set_up: str  # the helpers as students get them, but without the self-checks' data
+    set_up_imports: str  # the same, as the source imports them
     solution: list[str]  # the instructor's code cells
     tests: list[Test]
     questions: list[Question]
-    exercises: list[str]  # every function that students write, graded or not
-    others: dict[str, list[str]]  # the graded functions of the course's other assignments
-    libraries: dict[str, list[str]]  # by function: those without which it is left out
+    exercises: dict[str, Definition]  # all that students write, graded or not
+    others: dict[str, list[str]]  # the exercises of the course's other assignments
+    libraries: dict[str, list[str]]  # by exercise: those without which it is left out
+    lessons: Lessons  # the course's modules that the tests and the set-up cell import
+    warm: list[str]  # the helper modules that the tests import
+    files: dict[str, bytes]  # the data that lies beside the notebook
     policy: Policy
     seed: int
-    kit: str = field(default_factory=kit_digest)
+    engine: str = field(default_factory=engine_digest)
 
     @property
     def functions(self) -> list[str]:
@@ -87,14 +89,23 @@ class Master:
 
     @functools.cached_property
     def handout(self) -> Handout:
-        """The code cells that students get, but for the set-up cell, which the build rewrites."""
         tested = {test.id: test.function for test in self.tests}
-        cells = [
-            (cell["source"], tested.get(cell["metadata"].get("nbgrader", {}).get("grade_id"), ""))
-            for cell in self.notebook["cells"]
-            if cell["cell_type"] == "code" and not re.search(r"(?m)^from qcourse", cell["source"])
-        ]
-        return Handout(tuple(cells), tuple(self.exercises))
+        cells = [(c, tested.get(name_of(c), "")) for c in code_cells(self.notebook)]
+        return Handout(
+            tuple((cell["source"], tests) for cell, tests in cells),
+            tuple(
+                (old, tests) for cell, tests in cells for old in self.earlier.get(cell["id"], ())
+            ),
+            tuple(self.exercises),
+            self.lessons.helpers_only(),
+            tuple(self.warm),
+        )
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The exercises that cannot be graded here, each with the library that it lacks."""
+        lacking = {name: missing_library(needed) for name, needed in self.libraries.items()}
+        return {name: library for name, library in lacking.items() if library}
 
     @property
     def points(self) -> dict[str, float]:
@@ -103,44 +114,49 @@ class Master:
     @functools.cached_property
     def digest(self) -> str:
         """Of all of it."""
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(
+            repr([getattr(self, own.name) for own in fields(self)]).encode()
+        ).hexdigest()
 
     @functools.cached_property
     def grader(self) -> str:
         """A digest of just what can change a result, apart from the submission."""
-        lacking = {missing_library(libraries) for libraries in self.libraries.values()}
         content = (
             [(test.id, test.points, _meaning(test.source)) for test in self.tests],
             [(question.id, question.is_task) for question in self.questions],
             list(filter(None, map(_meaning, self.solution))),
-            sorted(filter(None, lacking)),
+            self.left_out,
+            [(name, _meaning(text)) for name, text in self.lessons.modules],
+            self.files,
             self.settings.get("hand_in", []),
             replace(self.policy, secrets=()),
             self.seed,
-            self.kit,
+            self.engine,
         )
         return hashlib.sha256(repr(content).encode()).hexdigest()
 
 
 @dataclass
-class Verdict:
-    """The outcome of one test cell. `points` is None if the grader cannot know it."""
+class AutoMark:
+    """The automatic mark of one test cell. `points` is None if the grader cannot know it."""
 
     points: float | None
-    finding: Finding | None = None
+    diagnosis: Diagnosis | None = None
     parts: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def is_left_out(self) -> bool:
         """Whether it could be graded for nobody, for lack of a library that the course uses."""
-        return self.points is None and bool(self.finding and self.finding.mistake != WAITS)
+        return self.points is None and bool(self.diagnosis and self.diagnosis.mistake != WAITS)
 
 
 @dataclass
-class Result:
+class Autograded:
+    """What grading made of one submission."""
+
     status: str
     notes: list[str] = field(default_factory=list)  # for work that was not graded, the cause
-    verdicts: dict[str, Verdict] = field(default_factory=dict)  # by test
+    auto_marks: dict[str, AutoMark] = field(default_factory=dict)  # by test
     code: dict[str, str] = field(default_factory=dict)  # by function, with its helpers
     written: dict[str, str] = field(default_factory=dict)  # by question, unless plainly left blank
     unplaced: list[str] = field(default_factory=list)  # text that belongs to no question
@@ -150,15 +166,21 @@ class Result:
     grader: str = ""  # a digest of all else that the marks depend on
 
     def to_json(self) -> bytes:
-        return json.dumps({"format": FORMAT} | asdict(self), indent=1).encode()
+        stored = {"format": FORMAT} | asdict(self)
+        stored["verdicts"] = {
+            test: {"points": auto.points, "finding": auto.diagnosis, "parts": auto.parts}
+            for test, auto in self.auto_marks.items()
+        }
+        del stored["auto_marks"]
+        return json.dumps(stored, indent=1).encode()
 
     @classmethod
-    def from_json(cls, data: bytes) -> "Result":
-        fields = json.loads(data)
-        if fields.pop("format") > FORMAT:
+    def from_json(cls, data: bytes) -> "Autograded":
+        stored = json.loads(data)
+        if stored.pop("format") > FORMAT:
             raise CourseError("This course was graded by a newer qcourse. Upgrade this one.")
-        fields["verdicts"] = {
-            test: Verdict(v["points"], v["finding"] and Finding(*v["finding"]), v["parts"])
-            for test, v in fields["verdicts"].items()
+        stored["auto_marks"] = {
+            test: AutoMark(v["points"], v["finding"] and Diagnosis(*v["finding"]), v["parts"])
+            for test, v in stored.pop("verdicts").items()
         }
-        return cls(**fields)
+        return cls(**stored)

@@ -5,8 +5,8 @@ import textwrap
 from dataclasses import replace
 
 from qcourse.grading.document import Cell
-from qcourse.grading.lexing import HELPERS, blocks
 from qcourse.grading.model import Master
+from qcourse.lexing import HELPERS, blocks
 from qcourse.sandbox.policy import SET_UP, Plan
 
 NOT_PYTHON = re.compile(r"\s*+%%(?!time\b|capture\b|prun\b)")
@@ -23,6 +23,12 @@ def as_a_kernel_would(cells: list[Cell], files: dict[str, bytes]) -> Plan:
     found = next(filter(None, map(HELPERS.search, code)), None)
     set_up = (found[1], found[3]) if found else ("", "")
     return Plan([without_helpers(source) for source in code], set_up, files)
+
+
+def of_solution(master: Master, needed: set[str]) -> Plan:
+    cells = [Cell("code", source) for source in (master.set_up, *master.solution)]
+    plan = as_a_kernel_would(cells, master.files)
+    return replace(plan, forgiving=True, is_trusted=True, needed=needed)
 
 
 def forgiving(master: Master, cells: list[Cell], plain: Plan) -> Plan:
@@ -45,4 +51,7 @@ def forgiving(master: Master, cells: list[Cell], plain: Plan) -> Plan:
             last = blocks(source)[-1]
             function = last if last.startswith(("def ", "@")) else ""
             whole.append(source)
+    if not any(plain.set_up):
+        own = as_a_kernel_would([Cell("code", master.set_up)], {})
+        plain, given = replace(plain, set_up=own.set_up), [*own.cells, *given]
     return replace(plain, cells=[*given, *spare, *whole], forgiving=True)

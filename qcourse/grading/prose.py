@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from qcourse.grading.lexing import TOKEN
+from qcourse.lexing import TOKEN
 
 WORDS = re.compile(r"[^\W\d_][,.:;]? ++[^\W\d_]|[^\W\0-\u0fff]{3}")  # two, in any script
 BARE_WORDS = re.compile(r"(?<![\w.])(?=([^\W\d]\w*+),? ++([^\W\d]\w*+) ++([^\W\d]\w*+))")

@@ -6,7 +6,7 @@ from typing import Any
 
 from qcourse.grading.document import Figure
 from qcourse.grading.layout import Layout
-from qcourse.grading.model import Master, Result, Verdict
+from qcourse.grading.model import Autograded, AutoMark, Master
 
 JSON = dict[str, Any]
 
@@ -32,20 +32,20 @@ def _figures(label: str, figures: list[Figure]) -> JSON:
     return _code(f"# {label}, as submitted", shown)
 
 
-def _outputs(verdict: Verdict) -> list[JSON]:
+def _outputs(auto: AutoMark) -> list[JSON]:
     lines = [
         f"{'✓' if part['passed'] else '✗'} {part['label']} ({part['points']:g})"
-        for part in verdict.parts
+        for part in auto.parts
     ]
-    if verdict.finding:
-        lines += ["", f"{verdict.finding.example}.", verdict.finding.why]
+    if auto.diagnosis:
+        lines += ["", f"{auto.diagnosis.example}.", auto.diagnosis.why]
     text = {"output_type": "stream", "name": "stdout", "text": "\n".join(lines).strip() + "\n"}
     points: JSON = {"output_type": "execute_result", "metadata": {}, "execution_count": None}
-    points["data"] = {"text/plain": str(verdict.points)}
-    return [text] if verdict.points is None else [text, points]
+    points["data"] = {"text/plain": str(auto.points)}
+    return [text] if auto.points is None else [text, points]
 
 
-def _elsewhere(master: Master, result: Result, index: int) -> str:
+def _elsewhere(master: Master, result: Autograded, index: int) -> str:
     """What a marker must also see at a question: if it has no answer, all the others too."""
     asked = [question.id for question in master.questions if question.index == index]
     if not asked or asked[0] not in result.written:
@@ -54,7 +54,7 @@ def _elsewhere(master: Master, result: Result, index: int) -> str:
     return "\n\n".join([*([] if result.written[asked[0]] else others), *result.unplaced])
 
 
-def not_graded(master: Master, result: Result) -> bytes:
+def not_graded(master: Master, result: Autograded) -> bytes:
     """Formgrader needs a notebook to show, since it may hold hand marks for an earlier attempt."""
     cause = _markdown(f"**This work could not be graded.**\n\n{_inert(' '.join(result.notes))}")
     cells = [cause | {"id": "not-graded"}, *master.notebook["cells"]]
@@ -62,7 +62,7 @@ def not_graded(master: Master, result: Result) -> bytes:
 
 
 def rebuild(
-    master: Master, layout: Layout, result: Result, pictures: dict[str, list[Figure]]
+    master: Master, layout: Layout, result: Autograded, pictures: dict[str, list[Figure]]
 ) -> bytes:
     cells = []
     for index, original in enumerate(master.notebook["cells"]):
@@ -72,8 +72,8 @@ def rebuild(
         if elsewhere := _elsewhere(master, result, index):
             title = "**The student's other text, which may hold this answer:**"
             below = [_markdown(f"{title}\n\n{_inert(elsewhere)}")]
-        if verdict := result.verdicts.get(cell["metadata"].get("nbgrader", {}).get("grade_id")):
-            cell["outputs"] = _outputs(verdict)
+        if auto := result.auto_marks.get(cell["metadata"].get("nbgrader", {}).get("grade_id")):
+            cell["outputs"] = _outputs(auto)
         cells += [cell, *below]
         for extra in layout.extras.get(index, []):
             cells.append(

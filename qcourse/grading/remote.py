@@ -1,65 +1,123 @@
-"""A student's function as the test cells see it: a stand-in that calls a confined child."""
+"""A student's answer as the test cells see it: a stand-in that asks a confined child."""
 
+import builtins
 import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 from qcourse.errors import Stopped
-from qcourse.grading.kernel import Description, Kernel, plain_error
-from qcourse.kit.diagnosis import NOT_WRITTEN, Finding, raised
-from qcourse.kit.probes import Case, Function, Reading
-from qcourse.marking.marks import Marks, Subject
-from qcourse.sandbox.child import copy_back
-from qcourse.sandbox.host import GARBLED
+from qcourse.grading.kernel import Description, Kernel, Raised, checked_readings
+from qcourse.marking.bench import Answer
+from qcourse.runtime.diagnosis import NOT_WRITTEN, Diagnosis, raised
+from qcourse.runtime.probes import Case, Function
+from qcourse.runtime.readings import Reading
+from qcourse.sandbox import objects
+from qcourse.sandbox.wire import Handle
 
 
-def _unusable(about: Description) -> Finding | None:
+def _unusable(about: Description) -> Diagnosis | None:
     if about.is_written:
         return None
     if not about.error:
         return NOT_WRITTEN
     if about.error["error"] != "SyntaxError":
-        return Finding("cannot be defined", f"when it was defined, {raised(about.error)}")
+        return Diagnosis("cannot be defined", f"when it was defined, {raised(about.error)}")
     what = "syntax error: {detail} at `{line}`".format(**about.error)
     why = "Python cannot read the function. Run its cell, and mend the line that it shows."
-    return Finding("syntax error", what, why)
+    return Diagnosis("syntax error", what, why)
 
 
-class Remote(Subject):
-    def __init__(self, kernel: Kernel, name: str, about: Description, seed: int) -> None:
-        self.kernel, self.name, self.seed, self.names = kernel, name, seed, about.mentions
-        self.marks, self.stopped, self.was_called = [], _unusable(about), False
+def _catchable(error: Raised) -> Stopped:
+    """So that a test can expect a built-in error with `except`."""
+    kind = getattr(builtins, error.name, None)
+    if isinstance(kind, type) and issubclass(kind, Exception):
+        with contextlib.suppress(TypeError):
+            return type(error.name, (Stopped, kind), {})(error.diagnosis)
+    return error
 
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        content = self._ask("call", list(arguments), named)
-        try:
-            returned, changed = content
-            copy_back([*arguments, *named.values()], changed)
-        except (TypeError, ValueError, OverflowError):
-            raise Stopped(Finding("changes its input", "it made an argument unusable")) from None
-        return returned
+
+class Remote(Answer):
+    def __init__(self, kernel: Kernel, name: str, about: Description) -> None:
+        self.kernel, self.name, self.mentions = kernel, name, about.mentions
+        self.stopped, self.was_used = _unusable(about), False
 
     def observe(self, probe: Function, cases: list[Case]) -> list[Reading]:
-        readings = self._ask("observe", probe, list(cases))
-        if type(readings) is not list or [type(r) for r in readings] != [dict] * len(cases):
-            self.kernel.close()
-            self.stopped = GARBLED
-            raise Stopped(GARBLED)
-        return [plain_error(reading) if "error" in reading else reading for reading in readings]
+        try:
+            return checked_readings(self._ask("observe", self.name, probe, cases), len(cases))
+        except ValueError:
+            self.stopped = self.kernel.garbled()
+            raise Stopped(self.stopped) from None
 
-    @contextlib.contextmanager
-    def guard(self) -> Iterator[None]:
-        yield
+    def value(self) -> Any:
+        """What a test cell gets under the name of a variable."""
+        return self.do("value", objects.Named(self.name))
 
-    def finish(self, marks: Marks) -> None:
-        """The judge reads the marks itself."""
+    def do(self, operation: str, *arguments: Any, **named: Any) -> Any:
+        content = self._ask("do", operation, list(arguments), named)
+        try:
+            returned, changed = self._with_stand_ins(content)
+            objects.copy_back([*arguments, *named.values()], changed)
+        except (TypeError, ValueError, OverflowError, AttributeError, RecursionError):
+            raise Stopped(Diagnosis("changes its input", "it made an argument unusable")) from None
+        return returned
 
-    def _ask(self, method: str, *arguments: Any) -> Any:
+    def _with_stand_ins(self, value: Any) -> Any:
+        if type(value) is Handle:
+            return StandIn(self, objects.Kept(value.number), value.kind)
+        if type(value) in (list, tuple, set):
+            return type(value)(map(self._with_stand_ins, value))
+        if type(value) is dict:
+            return {self._with_stand_ins(k): self._with_stand_ins(v) for k, v in value.items()}
+        return value
+
+    def _ask(self, *request: Any) -> Any:
         if self.stopped:
             raise Stopped(self.stopped)
-        self.was_called = True
+        self.was_used = True
         try:
-            return self.kernel.ask(method, self.name, *arguments)
+            return self.kernel.ask(*request)
+        except Raised as error:
+            raise _catchable(error) from None
         except Stopped as stop:
-            self.stopped = None if self.kernel.child.is_alive else stop.finding
+            self.stopped = stop.diagnosis
             raise
+
+
+class StandIn:
+    """For an object that stays in the child: a function, a class, or an instance of one."""
+
+    def __init__(self, remote: Remote, target: objects.Named | objects.Kept, kind: str) -> None:
+        vars(self).update(_remote=remote, _target=target, _kind=kind)
+
+    def __reduce__(self) -> Any:
+        return self._target.__reduce__()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name not in ("__name__", "__doc__"):
+            raise AttributeError(name)
+        return self._remote.do("getattr", self, name)
+
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        return self._remote.do("call", self, *arguments, **named)
+
+    def __iter__(self) -> Any:
+        return iter(self._remote.do("list", self))
+
+    def __instancecheck__(self, other: Any) -> bool:
+        return type(other) is StandIn and self._remote.do("isinstance", other, self) is True
+
+    def __hash__(self) -> int:
+        return 0
+
+
+def _forward(operation: str) -> Function:
+    def forwarded(self: StandIn, *others: Any) -> Any:
+        # Or an object that equals everything, or is no distance from it, would pass every test.
+        if operation in objects.AMONG_THEMSELVES and type(others[0]) is not StandIn:
+            return NotImplemented
+        return self._remote.do(operation, self, *others)
+
+    return forwarded
+
+
+for _operation in objects.SPECIAL:
+    setattr(StandIn, f"__{_operation}__", _forward(_operation))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from qcourse.grading.lexing import HELPERS, blocks
+from qcourse.lexing import HELPERS, blocks
 
 # What nbconvert, jupytext and Colab put at the top.
 HEADER = re.compile(

@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 
 from qcourse import archives
 from qcourse.grading.document import Cell, Figure, Unreadable, figure, read_cell, read_document
-from qcourse.grading.lexing import blocks, defined_in
 from qcourse.grading.model import Files, Master
+from qcourse.lexing import blocks, defined_in
 
 MAX_CANDIDATES = 30
 MAX_SIDE_FILES = 200

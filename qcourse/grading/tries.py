@@ -12,7 +12,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from qcourse.catalogue import CATALOGUE
 from qcourse.errors import Stopped
 from qcourse.grading import plans
 from qcourse.grading.document import Cell
@@ -20,11 +19,12 @@ from qcourse.grading.doubts import doubt
 from qcourse.grading.judge import exercises_in, is_self_check, judge
 from qcourse.grading.kernel import Description, Exchange, Kernel
 from qcourse.grading.lender import Lender, solution_uses
-from qcourse.grading.model import Master, Test, Verdict
-from qcourse.kit.checks import TOO_SLOW, missing_library
-from qcourse.kit.diagnosis import NOT_WRITTEN, Finding
-from qcourse.marking.marks import ONLY_THE_EXAMPLES
+from qcourse.grading.model import AutoMark, Master
+from qcourse.grading.solution import Solution
+from qcourse.marking.marks import ONLY_THE_EXAMPLES, Marks
+from qcourse.runtime.diagnosis import NOT_WRITTEN, TOO_SLOW, Diagnosis
 from qcourse.sandbox.policy import Plan
+from qcourse.source import FUNCTION, Test
 
 MAX_ROUNDS = 4
 MAX_CHECKS = 3  # self-checks of one function in a run
@@ -37,12 +37,15 @@ def _state(test: Test, about: Iterable[Description]) -> tuple[str, ...]:
 
 
 class Tries:
-    """`verdicts` are by test, and `code` is by function."""
+    """`auto_marks` are by test, and `code` is by function."""
 
     def __init__(self, master: Master, cells: list[Cell], files: dict[str, bytes]) -> None:
         self.master, self.cells = master, cells
-        self.plan = plans.as_a_kernel_would(cells, files)
-        self.verdicts: dict[str, Verdict] = {}
+        self.plan = plans.as_a_kernel_would(cells, files | master.files)
+        self.has_modules = any(name.endswith(".py") for name in files)
+        self.reference = Solution(master, "reference")
+        self.made: dict[str, list[Marks]] = {}  # by test, in its best try
+        self.auto_marks: dict[str, AutoMark] = {}
         self.code: dict[str, str] = {}
         self.gaps: dict[str, set[tuple[str, str]]] = defaultdict(set)  # by test
         self.too_slow: set[str] = set()  # statements that were cut off though they were needed
@@ -51,13 +54,17 @@ class Tries:
         self.borrowed: dict[str, set[str]] = defaultdict(set)
         self.tests = []
         for test in master.tests:
-            if library := missing_library(master.libraries.get(test.function, [])):
-                lack = Finding("not graded", f"{library} is not installed on the grader")
-                self.verdicts[test.id] = Verdict(None, lack)
+            if library := master.left_out.get(test.function):
+                lack = Diagnosis("not graded", f"{library} is not installed on the grader")
+                self.auto_marks[test.id] = AutoMark(None, lack)
             else:
                 self.tests.append(test)
 
     def run(self) -> "Tries":
+        with contextlib.closing(self.reference):
+            return self._best_tries()
+
+    def _best_tries(self) -> "Tries":
         for _ in range(MAX_ROUNDS):
             self.gaps.clear()
             self.tested.clear()
@@ -71,34 +78,34 @@ class Tries:
                 break
             self.plan.needed.update(needed)
         for test in self._short():
-            if finding := doubt(self.gaps[test.id]):
-                self.verdicts[test.id] = Verdict(None, finding)
-        self.verdicts = {test.id: self.verdicts[test.id] for test in self.master.tests}
+            if diagnosis := doubt(self.gaps[test.id]):
+                self.auto_marks[test.id] = AutoMark(None, diagnosis)
+        self.auto_marks = {test.id: self.auto_marks[test.id] for test in self.master.tests}
         return self
 
     def fails_self_check(self, test: Test) -> bool:
         """Whether a test that lost marks also fails on the examples that the student can see."""
-        verdict = self.verdicts[test.id]
-        if verdict.points is None or not verdict.finding:
+        auto = self.auto_marks[test.id]
+        if auto.points is None or not auto.diagnosis:
             return False
-        if test.function in CATALOGUE:
-            return verdict.finding.mistake != ONLY_THE_EXAMPLES
+        if any(marks.exercise.shown for marks in self.made.get(test.id, [])):
+            return auto.diagnosis.mistake != ONLY_THE_EXAMPLES
         checks = [node for node in ast.parse(test.source).body if is_self_check(node)]
         visible = "\n".join(ast.unparse(line) for node in checks for line in node.body)
         master = replace(self.master, tests=[replace(test, source=f"{visible}\npass")])
         vars(master)["handout"] = self.master.handout
-        return bool(Tries(master, self.cells, self.plan.files).run().verdicts[test.id].finding)
+        return bool(Tries(master, self.cells, self.plan.files).run().auto_marks[test.id].diagnosis)
 
     def _short(self) -> list[Test]:
         """The tests that have not given full marks."""
-        earned = {name: verdict.points for name, verdict in self.verdicts.items()}
+        earned = {name: auto.points for name, auto in self.auto_marks.items()}
         return [test for test in self.tests if earned.get(test.id) != test.points]
 
     def _may_be_written(self, test: Test) -> bool:
-        if test.id not in self.verdicts or self.verdicts[test.id].finding != NOT_WRITTEN:
+        if test.id not in self.auto_marks or self.auto_marks[test.id].diagnosis != NOT_WRITTEN:
             return True
         clues = test.function, "import *"
-        return bool(self.plan.files) or any(clue in self._own_text for clue in clues)
+        return self.has_modules or any(clue in self._own_text for clue in clues)
 
     @functools.cached_property
     def _own_text(self) -> str:
@@ -118,6 +125,7 @@ class Tries:
             helper
             for helper in dict.fromkeys(other.function for other in self._short())
             if helper != function
+            and self.master.exercises[helper].kind == FUNCTION
             and function not in self.borrowed[helper]
             and not solution_uses(self.master, helper, function)
         )
@@ -125,10 +133,10 @@ class Tries:
             self._run(self._forgiving, [test], lender)
         self.borrowed[function] |= lender.asked_for
         if lender.asked_for and test in self._short():  # it may rely on a quirk of its own helper
-            with_right_helper = self.verdicts[test.id], self.code.get(function, "")
+            with_right_helper = self.auto_marks[test.id], self.code.get(function, "")
             self._run(self._forgiving, [test])
-            if self.verdicts[test.id].points == with_right_helper[0].points:
-                self.verdicts[test.id], self.code[function] = with_right_helper
+            if self.auto_marks[test.id].points == with_right_helper[0].points:
+                self.auto_marks[test.id], self.code[function] = with_right_helper
 
     def _run(self, plan: Plan, tests: list[Test], lender: Lender | None = None) -> None:
         """Whenever the child dies, a new one runs the cells again, without what killed it."""
@@ -139,7 +147,7 @@ class Tries:
                     self._follow(kernel, tests, done)
                 except Stopped as stop:
                     if not self._cut(kernel.child.running):
-                        self._give_up(tests, stop.finding)
+                        self._give_up(tests, stop.diagnosis)
                         return
 
     def _follow(self, kernel: Kernel, tests: list[Test], done: set[tuple[str, int]]) -> None:
@@ -171,9 +179,9 @@ class Tries:
         plan.slow.add(statement)
         return len(self.too_slow) <= MAX_LONG_CUTS
 
-    def _give_up(self, tests: list[Test], finding: Finding) -> None:
+    def _give_up(self, tests: list[Test], diagnosis: Diagnosis) -> None:
         for test in tests:
-            self.verdicts.setdefault(test.id, Verdict(0.0, finding))
+            self.auto_marks.setdefault(test.id, AutoMark(0.0, diagnosis))
             self.gaps[test.id].add(("skipped", min(self.plan.slow, default="the notebook")))
 
     def _test(self, kernel: Kernel, test: Test, is_last: bool) -> None:
@@ -182,7 +190,7 @@ class Tries:
         try:
             about = {name: kernel.describe(name) for name in exercises_in(self.master, test)}
         except Stopped as stop:
-            self.verdicts.setdefault(test.id, Verdict(0.0, stop.finding))
+            self.auto_marks.setdefault(test.id, AutoMark(0.0, stop.diagnosis))
             return
         self.gaps[test.id].update(*(described.gaps for described in about.values()))
         state = _state(test, about.values())
@@ -190,16 +198,17 @@ class Tries:
             return
         if state in self.tested and (not is_last or kernel.repeats(self.tested[state])):
             return
-        verdict = judge(self.master, test, kernel, about)
+        auto, made = judge(self.reference, test, kernel, about)
         self.tested[state] = kernel.last
         if not kernel.child.is_alive:
-            is_endless = verdict.finding and verdict.finding.mistake == TOO_SLOW.mistake
+            is_endless = auto.diagnosis and auto.diagnosis.mistake == TOO_SLOW.mistake
             self.runaways.update([state] if is_endless or kernel.plan.forgiving else [])
-        elif verdict.points != test.points:
+        elif auto.points != test.points:
             with contextlib.suppress(Stopped):
                 self.gaps[test.id] |= kernel.gaps_met()
                 # What our own calls did to it is no reason to try again.
                 self.tested[_state(test, map(kernel.describe, about))] = self.tested[state]
-        best = self.verdicts.get(test.id)
-        if not best or (verdict.points or 0) >= (best.points or 0):
-            self.verdicts[test.id], self.code[test.function] = verdict, about[test.function].code
+        best = self.auto_marks.get(test.id)
+        if not best or (auto.points or 0) >= (best.points or 0):
+            self.auto_marks[test.id], self.code[test.function] = auto, about[test.function].code
+            self.made[test.id] = made

@@ -12,12 +12,12 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessP
 from typing import Any, TypeVar
 
 from qcourse.errors import CourseError
-from qcourse.grading.grade import fault, grade
+from qcourse.grading.grade import grade, grader_failure
 from qcourse.grading.kernel import forget_sandboxes
-from qcourse.grading.model import Files, Master, Result, kit_digest
+from qcourse.grading.model import Autograded, Files, Master, engine_digest
 
 Key = TypeVar("Key")
-Graded = tuple[Result, bytes | None]
+Graded = tuple[Autograded, bytes | None]
 Submit = Callable[[Files], Future[Graded]]
 
 FEWEST_FOR_A_POOL = 4  # below this, warming up more processes takes longer than it saves
@@ -70,8 +70,8 @@ def _cluster(master: Master, address: str) -> Iterator[tuple[Submit, int]]:
             client.wait_for_workers(1, timeout=60)
         except TimeoutError:
             raise CourseError(f"The scheduler at {address} has no workers.") from None
-        versions = client.run(kit_digest, on_error="return")
-        if unfit := [worker for worker, version in versions.items() if version != master.kit]:
+        versions = client.run(engine_digest, on_error="return")
+        if unfit := [worker for worker, version in versions.items() if version != master.engine]:
             raise CourseError(f"Another version of qcourse, or none, is on {', '.join(unfit)}.")
         executor = client.get_executor(pure=False)
         # Bound in a partial, the arguments travel as they are, and Dask does not search them.
@@ -104,4 +104,7 @@ def grade_all(
                 error = future.exception()
                 if isinstance(error, CourseError | BrokenExecutor):
                     raise error
-                yield running.pop(future), (fault(error), None) if error else future.result()
+                yield (
+                    running.pop(future),
+                    (grader_failure(error), None) if error else future.result(),
+                )

@@ -166,7 +166,7 @@ def _owner(filename: str) -> str:
     return COPY_MARKS.sub("", WORK.sub("", COPY_MARKS.sub("", filename)))
 
 
-def plain(entries: list[Entry], assignment: str) -> Iterator[Claim]:
+def by_own_names(entries: list[Entry], assignment: str) -> Iterator[Claim]:
     """`<student>.ipynb` files and `<student>/` folders, also in nbgrader's own layout."""
     nested = {e.parts[0] for e in entries if len(e.parts) > 2 and e.parts[1] == assignment}
     loose = [e for e in entries if len(e.parts) == 1]

@@ -19,7 +19,7 @@ from qcourse.errors import CourseError
 from qcourse.grading.document import Unreadable
 from qcourse.grading.model import Files, Master
 from qcourse.grading.submission import choose
-from qcourse.intake.layouts import SYSTEMS, Claim, plain
+from qcourse.intake.layouts import SYSTEMS, Claim, by_own_names
 from qcourse.intake.mixups import refuse_mixups
 from qcourse.records.attempts import (
     BY_HAND,
@@ -74,12 +74,12 @@ def _recognise(
         inner = _unwrapped(inner)
     # A lone folder is a student's, unless it is plainly a class's or was zipped with several in it.
     if inner := _unwrapped(entries):
-        people = {claim.student.lower() for claim in plain(inner, assignment)}
+        people = {claim.student.lower() for claim in by_own_names(inner, assignment)}
         is_class = entries[0].parts[0] in ("submitted", path.stem)
         is_class |= path.is_file() and len(people) > 1
         if is_class and not any(assignment in person for person in people):
             entries = inner
-    return PLAIN, entries, list(plain(entries, assignment))
+    return PLAIN, entries, list(by_own_names(entries, assignment))
 
 
 def _cause(master: Master, files: Files) -> str:

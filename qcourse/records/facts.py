@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from qcourse.grading.lexing import squeezed
-from qcourse.grading.model import GRADED, Master, Result
+from qcourse.grading.model import GRADED, Autograded, Master
+from qcourse.lexing import squeezed
 
 
 class Basis(NamedTuple):
@@ -38,7 +38,7 @@ class Entry:
     comments: dict[str, str] = field(default_factory=dict)
 
 
-def bases(master: Master, result: Result) -> dict[str, Basis]:
+def bases(master: Master, result: Autograded) -> dict[str, Basis]:
     def basis(texts: list[str], automatic: float | None, maximum: float) -> Basis:
         text = squeezed(" ".join(texts)) if result.status == GRADED else result.submission
         answer = hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -46,8 +46,8 @@ def bases(master: Master, result: Result) -> dict[str, Basis]:
 
     found = {}
     for test in master.tests:
-        verdict, code = result.verdicts.get(test.id), result.code.get(test.function, "")
-        found[test.id] = basis([code], verdict.points if verdict else None, test.points)
+        auto, code = result.auto_marks.get(test.id), result.code.get(test.function, "")
+        found[test.id] = basis([code], auto.points if auto else None, test.points)
     for question in master.questions:
         texts = [answer] if (answer := result.written.get(question.id)) else result.unplaced
         if question.is_task:  # which may be about anything in the notebook

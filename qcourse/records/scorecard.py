@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from qcourse.grading.model import GRADED, GRADER_ERROR, Master, Result
-from qcourse.kit.diagnosis import Finding
+from qcourse.grading.model import GRADED, GRADER_ERROR, Autograded, Master
 from qcourse.records.attempts import stamp_in
 from qcourse.records.facts import Basis, Entry, HandMark, bases
 from qcourse.records.store import Store, read_time
+from qcourse.runtime.diagnosis import Diagnosis
 
 FINAL, WAITING, OUT_OF_DATE = "final", "waiting", "out of date"
 NOT_GRADED_YET, TESTS_CHANGED = "not-graded-yet", "out-of-date"  # statuses
@@ -35,7 +35,7 @@ class Mark:
     state: str = FINAL
     by_hand: bool = False
     change: str = ""  # why a hand mark no longer counts
-    finding: Finding | None = None
+    diagnosis: Diagnosis | None = None
     parts: list[dict[str, Any]] = field(default_factory=list)
 
     @property
@@ -53,7 +53,7 @@ class Scorecard:
     name: str
     lms_id: str
     source: str
-    result: Result
+    result: Autograded
     entry: Entry
     notes: list[str]
     state: str = WAITING
@@ -90,28 +90,32 @@ class Scorecard:
     def moved(self) -> dict[str, tuple[float | None, float | None]]:
         """The tests whose marks differ from those that the gradebook had."""
         pairs = {
-            n: (self.entry.automatic.get(n), v.points) for n, v in self.result.verdicts.items()
+            n: (self.entry.automatic.get(n), v.points) for n, v in self.result.auto_marks.items()
         }
         had_marks = any(before is not None for before, _ in pairs.values())
         return {name: pair for name, pair in pairs.items() if had_marks and pair[0] != pair[1]}
 
 
-def current_result(master: Master, store: Store) -> Result:
+def current_result(master: Master, store: Store) -> Autograded:
     """The stored result if it is of this work and these tests. Otherwise one that says why not."""
     result = store.result()
     try:
         is_kept = store.attempts.folder.exists()
         is_of_this_work = result and (not is_kept or result.submission == store.attempts.digest())
     except OSError as error:
-        return Result(GRADER_ERROR, [f"A file cannot be read: {error}"])
+        return Autograded(GRADER_ERROR, [f"A file cannot be read: {error}"])
     if (
         not result
         or not is_of_this_work
         or (result.status == GRADED and not store.notebook.exists())
     ):
-        return Result(NOT_GRADED_YET, ["This work arrived after the last run of `qcourse grade`."])
+        return Autograded(
+            NOT_GRADED_YET, ["This work arrived after the last run of `qcourse grade`."]
+        )
     if result.grader != master.grader:
-        return Result(TESTS_CHANGED, ["The tests or qcourse changed after `qcourse grade` ran."])
+        return Autograded(
+            TESTS_CHANGED, ["The tests or qcourse changed after `qcourse grade` ran."]
+        )
     return result
 
 
@@ -133,12 +137,12 @@ def _change(hand: HandMark, now: Basis) -> str:
     return f"{mark} is above the maximum" if (hand.score or 0) > now.maximum else ""
 
 
-def _mark(name: str, basis: Basis, result: Result, hand: HandMark | None) -> Mark:
-    mark, verdict = Mark(name, basis.maximum), result.verdicts.get(name)
+def _mark(name: str, basis: Basis, result: Autograded, hand: HandMark | None) -> Mark:
+    mark, auto = Mark(name, basis.maximum), result.auto_marks.get(name)
     if result.status != GRADED:
         return replace(mark, state=WAITING)
-    if verdict:
-        mark.automatic, mark.finding, mark.parts = verdict.points, verdict.finding, verdict.parts
+    if auto:
+        mark.automatic, mark.diagnosis, mark.parts = auto.points, auto.diagnosis, auto.parts
     elif name not in result.written:
         mark.automatic = 0.0
     if hand and (change := _change(hand, basis)):
@@ -147,7 +151,7 @@ def _mark(name: str, basis: Basis, result: Result, hand: HandMark | None) -> Mar
         return replace(mark, state=OUT_OF_DATE, change=change, earned=earned)
     score = hand.score if hand and hand.score is not None else mark.automatic
     if score is None:
-        return mark if verdict and verdict.is_left_out else replace(mark, state=WAITING)
+        return mark if auto and auto.is_left_out else replace(mark, state=WAITING)
     return replace(mark, earned=score + ((hand and hand.extra_credit) or 0), by_hand=bool(hand))
 
 
@@ -163,7 +167,7 @@ def _together(name: str, marks: list[Mark]) -> Mark:
         next((mark.state for mark in marks if mark.waits), FINAL),
         any(mark.by_hand for mark in marks),
         next((mark.change for mark in marks if mark.change), ""),
-        next((mark.finding for mark in marks if mark.finding), None),
+        next((mark.diagnosis for mark in marks if mark.diagnosis), None),
         [part for mark in marks for part in mark.parts],
     )
 

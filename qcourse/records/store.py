@@ -9,7 +9,7 @@ import dateutil.parser
 import dateutil.tz
 
 from qcourse.course import Course, write_whole
-from qcourse.grading.model import Result
+from qcourse.grading.model import Autograded
 from qcourse.records.attempts import SECRET, TIMESTAMP, Attempts
 
 
@@ -53,13 +53,13 @@ class Store:
     def attempts(self) -> Attempts:
         return Attempts(*self._place)
 
-    def result(self) -> Result | None:
+    def result(self) -> Autograded | None:
         try:
-            return Result.from_json(self._result.read_bytes())
+            return Autograded.from_json(self._result.read_bytes())
         except (FileNotFoundError, ValueError):
             return None
 
-    def save(self, result: Result, notebook: bytes) -> None:
+    def save(self, result: Autograded, notebook: bytes) -> None:
         """The result is removed first and written last, so half a save looks like none."""
         self._result.unlink(missing_ok=True)
         write_whole(self.notebook, notebook)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from qcourse.grading.model import GRADED
-from qcourse.kit.diagnosis import NOT_WRITTEN
 from qcourse.records.scorecard import OUT_OF_DATE, WAITING, Mark, Scorecard
+from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 
 @dataclass
@@ -19,8 +19,11 @@ def commonest_mistakes(cards: list[Scorecard]) -> list[Mistake]:
     found: dict[tuple[str, str], Mistake] = {}
     for card in cards:
         for line in card.functions.values():
-            if line.finding and line.finding != NOT_WRITTEN and line.automatic is not None:
-                title, why = line.finding.mistake, line.finding.why.removeprefix("A likely cause: ")
+            if line.diagnosis and line.diagnosis != NOT_WRITTEN and line.automatic is not None:
+                title, why = (
+                    line.diagnosis.mistake,
+                    line.diagnosis.why.removeprefix("A likely cause: "),
+                )
                 mistake = found.setdefault((line.name, title), Mistake(line.name, title, why, []))
                 mistake.makers.append(card)
     return sorted(found.values(), key=lambda mistake: -len(mistake.makers))
@@ -30,8 +33,8 @@ def why_it_waits(mark: Mark) -> str:
     """Empty for a question that simply has no mark yet."""
     if mark.state == OUT_OF_DATE:
         return f"{mark.name}: {mark.change}."
-    if mark.state == WAITING and mark.finding:
-        return f"{mark.name} waits: {mark.finding.example}. {mark.finding.why}"
+    if mark.state == WAITING and mark.diagnosis:
+        return f"{mark.name} waits: {mark.diagnosis.example}. {mark.diagnosis.why}"
     return ""
 
 
@@ -47,7 +50,7 @@ def needing_a_person(cards: list[Scorecard]) -> dict[str, list[tuple[Scorecard, 
         "Functions that wait for a person": [
             (card, why_it_waits(mark))
             for card, mark in marks
-            if mark.state == WAITING and mark.finding
+            if mark.state == WAITING and mark.diagnosis
         ],
         "Hand marks to confirm or change in Formgrader": [
             (card, why_it_waits(mark)) for card, mark in marks if mark.state == OUT_OF_DATE

@@ -21,15 +21,15 @@ from pygments.lexers import PythonLexer
 
 from qcourse.course import Course, write_whole
 from qcourse.grading.document import read_cell
-from qcourse.grading.lexing import defined_in
 from qcourse.grading.model import Master, code_digest
-from qcourse.kit.diagnosis import NOT_WRITTEN
+from qcourse.lexing import defined_in
 from qcourse.records.attempts import SECRET, TIMESTAMP
 from qcourse.records.facts import Entry
 from qcourse.records.scorecard import OUT_OF_DATE, Scorecard, number
 from qcourse.records.store import Store, copy_stamps
 from qcourse.reports.overview import commonest_mistakes, histogram, needing_a_person, why_it_waits
 from qcourse.reports.tiers import tier_of
+from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 LEXER, FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 

@@ -26,8 +26,8 @@ def summary(
             f"lowest {number(min(scores))}, highest {number(max(scores))}."
         )
         for line in scored[0].functions.values():
-            if line.earned is None and line.finding and not line.waits:
-                lines.append(f"  {line.name} was not graded: {line.finding.example}.")
+            if line.earned is None and line.diagnosis and not line.waits:
+                lines.append(f"  {line.name} was not graded: {line.diagnosis.example}.")
     for mistake in commonest_mistakes(cards)[:3]:
         lines.append(f"  Mistake in {mistake.function}: {mistake.title} ({len(mistake.makers)})")
     for title, members in needing_a_person(cards).items():

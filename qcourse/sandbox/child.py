@@ -1,7 +1,6 @@
 """The only place where a student's code runs. Nothing that it sends back is trusted."""
 
 import contextlib
-import functools
 import os
 import pickle
 import random
@@ -15,11 +14,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from qcourse.kit.probes import Function, error_reading, observe
-from qcourse.sandbox import wire
-from qcourse.sandbox.names import Reach
+from qcourse.runtime.probes import Case, Function, error_reading, observe, with_mistake
+from qcourse.sandbox import objects, wire
 from qcourse.sandbox.notebook import Gap, Notebook
 from qcourse.sandbox.policy import Plan, Policy
+from qcourse.sandbox.reach import Reach
 
 RENEW_SECONDS = 0.01
 GLANCE_SECONDS = 0.3  # for a statement that no function is known to need
@@ -38,16 +37,6 @@ def limit(policy: Policy, baseline_bytes: int) -> None:
         with contextlib.suppress(ValueError):  # the machine's own limit is lower already
             resource.setrlimit(kind, (most, most))
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-
-
-def copy_back(originals: Any, changed: Any) -> None:
-    """Repeats, on this side of the wire, what a call did to its arguments."""
-    for original, after in zip(originals, changed, strict=True):
-        if isinstance(original, np.ndarray | list):
-            original[:] = after
-        elif isinstance(original, dict):
-            original.clear()
-            original.update(after)
 
 
 def _allow(seconds: float) -> None:
@@ -77,7 +66,8 @@ class Server:
                 except MemoryError:
                     raise
                 except BaseException as error:
-                    reply = "raised", error_reading(error)
+                    self._met(error)
+                    reply = "raised", error_reading(error, self.namespace)
                 request = self._exchange(*reply)
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
@@ -93,7 +83,8 @@ class Server:
 
         def starting(text: str) -> None:
             self._tell("starting", text)
-            _allow(self.policy.cell_seconds if text in plan.needed else GLANCE_SECONDS)
+            is_patient = plan.is_trusted or text in plan.needed
+            _allow(self.policy.cell_seconds if is_patient else GLANCE_SECONDS)
 
         for name, data in plan.files.items():
             with contextlib.suppress(OSError, ValueError):
@@ -126,16 +117,21 @@ class Server:
         """What lay behind the errors of the calls since `describe`."""
         return list(self.met)
 
-    def observe(self, name: str, probe: Function, cases: list[dict[str, Any]]) -> Any:
-        return observe(probe, self._timed(name), cases)
+    def observe(self, name: str, probe: Function, cases: list[Case], mistake: str = "") -> Any:
+        namespace = with_mistake(self.namespace, name, mistake) if mistake else self.namespace
+        return observe(probe, self._timed(namespace.get(name)), cases, namespace, self._met)
 
-    def call(self, name: str, arguments: list[Any], named: dict[str, Any]) -> Any:
-        return [self._timed(name)(*arguments, **named), [*arguments, *named.values()]]
+    def do(self, operation: str, arguments: list[Any], named: dict[str, Any]) -> Any:
+        """The result, and the arguments as they are afterwards."""
+        return [objects.OPERATIONS[operation](*arguments, **named), [*arguments, *named.values()]]
 
     def serve_loan(self, name: str, request: bytes) -> bytes:
         """The other end of `_borrowed`, in a child that ran the instructor's solution."""
         arguments, named = wire.unpack(request)
-        return wire.pack([self.namespace[name](*arguments, **named), arguments])
+        return wire.pack([self.namespace[name](*arguments, **named), [*arguments, *named.values()]])
+
+    def _met(self, error: BaseException) -> None:
+        self.met |= self.notebook.gaps_behind(error)
 
     def _borrowed(self, name: str) -> Function:
         def borrowed(*arguments: Any, **named: Any) -> Any:
@@ -143,30 +139,25 @@ class Server:
             if answer is None:
                 raise TypeError(f"{name} cannot take these arguments")
             returned, changed = wire.unpack(answer)
-            copy_back(arguments, changed)
+            objects.copy_back([*arguments, *named.values()], changed)
             return returned
 
         return borrowed
 
-    def _timed(self, name: str) -> Function:
-        function, renew_at = self.namespace[name], 0.0
+    def _timed(self, function: Any) -> Function:
+        renew_at = 0.0
 
-        @functools.wraps(function)
         def timed(*arguments: Any, **named: Any) -> Any:
             nonlocal renew_at
             if (now := monotonic()) > renew_at:  # setting the timer costs more than most calls
                 renew_at = now + RENEW_SECONDS
                 _allow(self.policy.call_seconds + RENEW_SECONDS)
-            try:
-                return function(*arguments, **named)
-            except Exception as error:
-                self.met |= self.notebook.gaps_behind(error)
-                raise
+            return function(*arguments, **named)
 
         return timed
 
     def _tell(self, kind: str, content: Any) -> None:
-        self.writer.write(wire.framed(wire.pack([kind, content])))
+        self.writer.write(wire.framed(wire.pack([kind, content], objects.keep)))
         self.writer.flush()
 
     def _exchange(self, kind: str, content: Any) -> Any:

@@ -18,8 +18,7 @@ import platformdirs
 import psutil
 
 from qcourse.errors import CourseError, GraderFault, Stopped
-from qcourse.kit.checks import NO_MEMORY, TOO_SLOW
-from qcourse.kit.diagnosis import Finding
+from qcourse.runtime.diagnosis import NO_MEMORY, TOO_SLOW, Diagnosis
 from qcourse.sandbox import wire
 from qcourse.sandbox.child import OUT_OF_MEMORY
 from qcourse.sandbox.policy import Handout, Policy
@@ -34,8 +33,8 @@ Grade on Linux 5.13 or later with Landlock enabled: a hub, a virtual machine or 
 To grade here all the same, put `c.QCourse.confine = False` in nbgrader_config.py.
 Students' code can then read and change all that you can."""
 
-DISK = Finding("writes too much", "it wrote too much to disk", "It need not write any file.")
-GARBLED = Finding(
+DISK = Diagnosis("writes too much", "it wrote too much to disk", "It need not write any file.")
+GARBLED = Diagnosis(
     "sends back no usable result",
     "its result was far too large, or it interfered with the grader",
     "Return what the contract asks for, and nothing else.",
@@ -65,9 +64,8 @@ class Sandbox:
             "MPLBACKEND": "agg",
             "MPLCONFIGDIR": platformdirs.user_cache_dir("qcourse"),
         }
-        paths = [p for p in sys.path if p and p != str(Path.cwd())] + [
-            str(Path(__file__).parents[2])
-        ]
+        home = str(Path(__file__).parents[2])
+        paths = [*(p for p in sys.path if p and (p == home or p != str(Path.cwd()))), home]
         start = "import sys; sys.path = sys.argv[1:]; from qcourse.sandbox.warm import main; main()"
         with theirs:
             process = subprocess.Popen(
@@ -155,7 +153,7 @@ class Child:
                 try:
                     self._send(self.lend(*content))
                 except Stopped as stop:
-                    self.stop(stop.finding)
+                    self.stop(stop.diagnosis)
             else:
                 return kind, content
             self.budget.cpu -= time.thread_time() - began  # our own work for it counts too
@@ -165,9 +163,9 @@ class Child:
             self.channel.close()
             self.sandbox.reap(self.pid, 0)
 
-    def stop(self, finding: Finding) -> NoReturn:
+    def stop(self, diagnosis: Diagnosis) -> NoReturn:
         self.close()
-        raise Stopped(finding)
+        raise Stopped(diagnosis)
 
     def _send(self, message: Any) -> None:
         rest = memoryview(wire.framed(pickle.dumps(message)))
@@ -212,7 +210,7 @@ class Child:
             self.stop(TOO_SLOW._replace(example=what))
         if self.budget.idle < 0:
             what = f"it slept or waited for over {self.policy.idle_seconds:g} s"
-            self.stop(Finding("does not finish", what, "Remove sleeps, and loops that wait."))
+            self.stop(Diagnosis("does not finish", what, "Remove sleeps, and loops that wait."))
         if _too_full(self.scratch, self.policy.scratch_mb << 20):
             self.stop(DISK)
         if self.looked - self.born > STALLED_SECONDS:
@@ -241,7 +239,7 @@ class Child:
         if code == -signal.SIGKILL:  # a confined child cannot send this, not even to itself
             raise GraderFault("the system killed a child, perhaps for lack of memory")
         how = f"crashed Python ({signal.strsignal(-code)})" if code < 0 else "ended Python"
-        raise Stopped(Finding("ends the interpreter", f"it {how}", "A function must return."))
+        raise Stopped(Diagnosis("ends the interpreter", f"it {how}", "A function must return."))
 
 
 def _too_full(scratch: str, most_bytes: int) -> bool:

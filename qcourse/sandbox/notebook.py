@@ -16,11 +16,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from qcourse.grading.lexing import blocks, defined_in, squeezed
-from qcourse.kit.probes import Reading, error_reading
-from qcourse.kit.stubs import StubRemover, is_blank
-from qcourse.sandbox import names
+from qcourse import names
+from qcourse.lexing import blocks, defined_in, squeezed
+from qcourse.runtime.probes import error_reading
+from qcourse.runtime.readings import Reading
+from qcourse.runtime.stubs import StubRemover, is_blank
 from qcourse.sandbox.policy import SET_UP, Handout, Plan
+from qcourse.sandbox.reach import Reach
 from qcourse.sandbox.shell import Shell
 from qcourse.sandbox.wants import want_of
 
@@ -62,7 +64,7 @@ def statements(shell: Shell, cell: str) -> list[Statement]:
 def read_handout(shell: Shell, handout: Handout) -> dict[str, Given]:
     """Each given statement. One that calls anything is a demonstration, unless it defines."""
     given = {}
-    for cell, tests in handout.cells:
+    for cell, tests in (*handout.earlier, *handout.cells):
         with contextlib.suppress(*UNPARSABLE):
             for text, node, _, _ in statements(shell, cell):
                 kinds = {type(part) for part in names.running_now(node)}
@@ -79,7 +81,10 @@ class Notebook:
 
     def __init__(self, shell: Shell, handout: Handout) -> None:
         self.shell, self.namespace, self.exercises = shell, shell.user_ns, handout.exercises
-        self.given, self.given_cells = read_handout(shell, handout), dict(handout.cells)
+        self.given, self.given_cells = (
+            read_handout(shell, handout),
+            dict([*handout.earlier, *handout.cells]),
+        )
         self.gaps: dict[Any, set[Gap]] = {}
         self.sources: dict[str, Statement] = {}  # what last set each name
         self.errors: dict[str, Reading] = {}  # why a name was not set
@@ -224,7 +229,7 @@ class Notebook:
 
     def _may_change(self, used: set[str]) -> set[str]:
         """What a statement that did not run could have changed through the things that it uses."""
-        reached = names.Reach(used, self.namespace, but=self.exercises).names
+        reached = Reach(used, self.namespace, but=self.exercises).names
         values = {name: self.namespace[name] for name in reached if name in self.namespace}
         mutable = {n for n, v in values.items() if not (_is_tool(v) or isinstance(v, IMMUTABLE))}
         return mutable | {name for name, is_assigned in reached.items() if is_assigned}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from qcourse.sandbox.lessons import Lessons
+
 SET_UP = "_set_up"  # stands for the long definition in the set-up cell, which is seldom needed
 
 
@@ -24,7 +26,10 @@ class Handout:
     """The code that students were given."""
 
     cells: tuple[tuple[str, str], ...]  # each source, and the function that it tests, if any
+    earlier: tuple[tuple[str, str], ...]  # the same, as earlier releases had them
     exercises: tuple[str, ...]
+    helpers: Lessons  # which hold the probes
+    warm: tuple[str, ...]  # those that the tests use
 
 
 @dataclass
@@ -35,5 +40,6 @@ class Plan:
     set_up: tuple[str, str] = ("", "")  # the definition that SET_UP stands for, and its call
     files: dict[str, bytes] = field(default_factory=dict)
     forgiving: bool = False
+    is_trusted: bool = False  # the solution, whose every statement gets the full time
     slow: set[str] = field(default_factory=set)
     needed: set[str] = field(default_factory=set)  # to be run, though slow or a demonstration

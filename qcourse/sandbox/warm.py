@@ -12,7 +12,6 @@ import pickle
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,13 +20,14 @@ from typing import Any
 
 import psutil
 
-from qcourse.kit import figure_probes, torch_probes  # noqa: F401  a child cannot read the package
-from qcourse.sandbox import child, names, wire
+from qcourse import names
+from qcourse.sandbox import child, wire
+from qcourse.sandbox.lessons import importer
 from qcourse.sandbox.notebook import UNPARSABLE, Notebook, statements
 from qcourse.sandbox.policy import Handout, Policy
 from qcourse.sandbox.shell import start_shell
 
-ROOMS = "student", "solution"  # scratch folders, since a student's child may borrow from another
+ROOMS = "student", "lender", "reference"  # a scratch folder for each child that can run at a time
 
 
 def _warm_up(handout: Handout, home: Path) -> Notebook:
@@ -42,8 +42,11 @@ def _warm_up(handout: Handout, home: Path) -> Notebook:
     for name in libraries:
         with contextlib.suppress(ImportError, ValueError):
             importlib.import_module(name)
-    if seaborn := sys.modules.get("seaborn"):
-        figure_probes.heatmap_shown(lambda *_: seaborn.heatmap([[0, 1]], annot=True), {}, 0)
+    helpers = importer(handout.helpers)
+    for name in handout.warm:
+        with contextlib.suppress(Exception):  # which the test that imports it will report
+            module = helpers.import_module(name, None, None, ["warm_up"])
+            getattr(module, "warm_up", lambda: None)()
     return notebook
 
 

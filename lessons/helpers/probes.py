@@ -1,0 +1,96 @@
+"""Probes for the exercises that one call cannot judge: chance, a quiz and the sweep."""
+
+from collections import Counter
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+
+class Run(SimpleNamespace):
+    """Stands in for the record of a training run."""
+
+
+def quiz_answer(function: Any, question: int) -> dict[str, Any]:
+    letters = function()
+    letters = list(letters.values() if isinstance(letters, dict) else letters)
+    letter = letters[question - 1] if question <= len(letters) else ""
+    return {f"your answer to question {question}": str(letter).strip(" ().").lower()}
+
+
+def _repeats(outcomes: list[str]) -> Counter[str]:
+    """Counts, over pairs of calls that do not overlap, how often both came out the same."""
+    pairs = zip(outcomes[::2], outcomes[1::2], strict=False)
+    return Counter("the same" if a == b else "different" for a, b in pairs)
+
+
+def action_counts(
+    function: Any, Q: np.ndarray, state: int, epsilon: float, _draws: int, _seed: int
+) -> dict[str, Any]:
+    rng = np.random.default_rng(_seed)
+    actions = [
+        str(int(action))
+        if isinstance(action, (int, np.integer)) and type(action) is not bool
+        else f"{action!r:.40}, which is not an integer,"
+        for action in (function(Q, state, epsilon, rng) for _ in range(_draws))
+    ]
+    return {
+        "afterwards, Q": Q,
+        "the action": dict(Counter(actions).most_common(50)),
+        "the action of two calls in a row": _repeats(actions),
+    }
+
+
+def coin_flips(
+    function: Any, Q1: np.ndarray, Q2: np.ndarray, _draws: int, _seed: int, **step: Any
+) -> dict[str, Any]:
+    """For Double Q-learning: which table changed how often, and to what."""
+    rng, before = np.random.default_rng(_seed), (Q1.tobytes(), Q2.tobytes())
+    seen: dict[str, dict[bytes, np.ndarray]] = {"Q1": {}, "Q2": {}}
+    flips = []
+    for _ in range(_draws):
+        tables = Q1.copy(), Q2.copy()
+        function(*tables, *step.values(), rng)
+        changed = []
+        for name, table, old in zip(seen, tables, before, strict=True):
+            if (new := table.tobytes()) != old:
+                changed.append(name)
+                seen[name][new] = table
+        flips.append(" and ".join(changed) or "neither")
+    return {
+        "the table that changed": Counter(flips),
+        **{name: [found[key] for key in sorted(found)[:20]] for name, found in seen.items()},
+        "the table of two calls in a row": _repeats(flips),
+    }
+
+
+def sweep_calls(function: Any, **grid: Any) -> dict[str, Any]:
+    """Hands the sweep a stand-in trainer, whose runs say how they were asked for."""
+    env, calls = SimpleNamespace(), []
+
+    def trainer(env: Any, settings: Any, seeds: Iterable[int]) -> list[Run]:
+        calls.append(env)
+        asked = [settings.alpha, settings.gamma, settings.epsilon_decay]
+        curve = {"episodes": np.array([0, 100]), "success": np.array([0.0, 0.5])}
+        return [Run(asked=[*asked, seed], **curve) for seed in seeds]
+
+    results = function(trainer, env, *grid.values())
+    if not isinstance(results, dict):
+        return {"the type of the result": type(results).__name__}
+    keys = sorted(results)
+    runs: list[Any] = [
+        results[key] if isinstance(results[key], list | tuple) else [] for key in keys
+    ]
+    return {
+        "the type of the result": "dict",
+        "the sorted list of keys": keys,
+        "whether the trainer was given env": all(given is env for given in calls),
+        **{
+            f"the runs' alpha, gamma, decay and seed under key number {index + 1}": [
+                getattr(run, "asked", "not a run") for run in found
+            ]
+            for index, found in enumerate(runs)
+        },
+        "the number of calls to the trainer": len(calls),
+    }

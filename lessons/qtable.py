@@ -1,0 +1,321 @@
+"""The examples and the named mistakes of `qtable`. A mistake's code may call `solution`."""
+
+from typing import Any
+
+import numpy as np
+
+from lessons import common
+from lessons.helpers import probes
+from qcourse.marking import Mistake, any_of
+
+TABLE = np.array([[4.2, 9.8], [7.0, 1.5], [-5.0, -2.0]])
+
+DISCOUNTED_RETURN = dict(
+    examples=[([-1, 2, 10], 0.5), ([3], 0.9), ([], 0.9)],
+    mistakes={
+        "no discount": (
+            "That is the plain sum. Each later reward is multiplied by gamma once more.",
+            "return sum(rewards)",
+        ),
+        "first reward discounted": (
+            "The first reward comes now, so it counts in full: its power of gamma is 0.",
+            "return gamma * solution(rewards, gamma)",
+        ),
+        "wrong way round": (
+            "You discounted the early rewards most. It is the late ones that count less.",
+            "return solution(rewards[::-1], gamma)",
+        ),
+        "one discount for all": (
+            "Every reward got the same factor. Raise gamma to the power of the step's number.",
+            "return gamma * sum(rewards)",
+        ),
+    },
+    advice="Multiply each reward by gamma to the power of its position, and add them up.",
+)
+
+VALUE_OF_STATE = dict(
+    examples=[(TABLE, 0), (TABLE, 1), (TABLE, 2)],
+    mistakes={
+        "argmax for max": (
+            "np.argmax returns which action is best. A state's value is that action's Q-value.",
+            "return Q[state].argmax()",
+        ),
+        "mean for max": (
+            "You averaged the row. The agent can choose, so a state is worth its best action.",
+            "return Q[state].mean()",
+        ),
+        "whole row": ("That is the whole row. Return one number.", "return Q[state]"),
+        "maximum of the whole table": (
+            "You searched the whole table. Only this state's row counts.",
+            "return Q.max()",
+        ),
+        "column for row": (
+            "You read a column. States are rows, and actions are columns.",
+            "return Q[:, state].max()",
+        ),
+        "maximum starts at zero": (
+            "If a whole row is negative, so is its maximum. Do not start your search at 0.",
+            "return max(solution(Q, state), 0)",
+        ),
+    },
+    advice="Look up the state's row, and return its largest entry.",
+)
+
+
+def any_tied_action(solution: Any, Q: np.ndarray) -> dict[str, Any]:
+    tied = [common.best_actions(row) for row in Q]
+    return {"the result": [any_of(actions) if actions[1:] else actions[0] for actions in tied]}
+
+
+GREEDY_POLICY = dict(
+    expect=any_tied_action,
+    examples=[TABLE, np.array([[1.0, 3, 3], [2, 0, 1]])],
+    mistakes={
+        "wrong axis": (
+            "You found the best state for each action. Search along each row instead.",
+            "return Q.argmax(axis=0)",
+        ),
+        "no axis": (
+            "Without an axis, np.argmax searches the whole table. You need one action a row.",
+            "return Q.argmax()",
+        ),
+        "max for argmax": (
+            "Those are the best values. A policy says which action has them.",
+            "return Q.max(axis=1)",
+        ),
+        "worst action": ("Greedy means the highest value.", "return solution(-Q)"),
+        "counts from 1": ("Actions are numbered from 0.", "return np.add(solution(Q), 1)"),
+        "maximum starts at zero": (
+            "A row of negative values has a best action too. Do not start your search at 0.",
+            "return solution(Q.clip(0))",
+        ),
+    },
+    advice="Return one action for each row: the position of that row's largest value.",
+)
+
+TABLE_BYTES = dict(
+    examples=[(50, 1, 4), (10, 3, 2), (10, 20, 4)],
+    mistakes={
+        "entries for bytes": (
+            "That is the number of entries. Each takes several bytes.",
+            "return levels**n_sensors * n_actions",
+        ),
+        "product for power": (
+            "Every further sensor multiplies the number of states by levels: it is a power.",
+            "return solution(levels * n_sensors, 1, n_actions)",
+        ),
+        "power upside down": (
+            "The number of levels is the base, and the number of sensors the exponent.",
+            "return solution(n_sensors, levels, n_actions)",
+        ),
+        "caret for power": (
+            "In Python ^ is not a power. Use **.",
+            "return solution(levels ^ n_sensors, 1, n_actions)",
+        ),
+        "actions left out": (
+            "Each state has one entry for every action.",
+            "return solution(levels, n_sensors, 1)",
+        ),
+        "integer overflow": (
+            "NumPy's integers overflow near 10**19. Python's own ** does not.",
+            [
+                "return solution(np.int64(levels), n_sensors, n_actions)",
+                "return solution(int(np.power(levels, n_sensors)), 1, n_actions)",
+            ],
+        ),
+    },
+    advice="Count the states, then the entries, then the bytes.",
+)
+
+ABOUT_ALPHA = "no learning rate", "old value overwritten", "weights swapped"
+
+ERROR_OF_STEP = dict(
+    examples=[(*step[:5], step[6]) for step in common.FLOAT_STEPS],
+    mistakes=common.written_as(
+        common.LOOK_UP + "alpha = 1\nreturn {new} - old",
+        {
+            title: slip
+            for title, slip in common.Q_LEARNING_SLIPS.items()
+            if title not in ABOUT_ALPHA
+        },
+    ),
+    advice="Work out the target by hand, subtract the old value, and compare.",
+)
+
+
+def halves_either_way(solution: Any, Q: Any, reward: float, **step: Any) -> dict[str, Any]:
+    """Where a nudge of the inputs changes the rounding, both results are right."""
+    order = dict.fromkeys(["Q", "state", "action", "reward"]) | step
+    down, up = (
+        solution(**order | {"Q": np.add(Q, nudge), "reward": reward + nudge})["the result"]
+        for nudge in (-1e-7, 1e-7)
+    )
+    rows = (zip(*pair, strict=True) for pair in zip(down, up, strict=True))
+    table = [[a if a == b else any_of([a, b]) for a, b in row] for row in rows]
+    return {"the result": table, "afterwards, Q": Q}
+
+
+COPY = "given, Q = Q, np.array(Q, dtype=float)\n"
+UNROUNDED = f"{COPY}{common.LOOK_UP}Q[state, action] = {common.toward('ahead')}\n"
+STORES = "given[state][action] = Q[state, action]\nreturn Q.round(1)"
+
+Q_LEARNING_UPDATE = dict(
+    expect=halves_either_way,
+    examples=[
+        *common.STEPS,
+        (np.array([[2, 0], [8, 3]]), 0, 0, -1, 1, 0.5, 0.9),
+        (np.array([[1.26, 2.0], [3.0, 4.44]]), 0, 1, 1, 1, 0.3, 0.9),
+    ],
+    mistakes=common.written_as(
+        COPY + common.LOOK_UP + "Q[state, action] = {new}\nreturn Q.round(1)",
+        common.Q_LEARNING_SLIPS,
+    )
+    | {
+        "changes the cell too early": (
+            common.TOO_EARLY,
+            f"{COPY}{common.SHRINKS_FIRST}return Q.round(1)",
+        ),
+        "integer table": (
+            "Your table holds integers, so the decimals were cut off. Make the copy hold floats.",
+            f"{UNROUNDED}return Q.astype(np.array(given).dtype).round(1)",
+        ),
+        "asarray does not copy": (
+            "The caller's table changed. np.asarray hands back the same array when it already "
+            "holds floats; np.array makes a copy.",
+            f"{UNROUNDED}if getattr(given, 'dtype', None) == np.float64: {STORES}",
+        ),
+        "shallow copy": (
+            "The caller's table changed. Copying a nested list copies the outer list only: both "
+            "still share their rows.",
+            f"{UNROUNDED}if isinstance(given, list): {STORES}",
+        ),
+        "changes its input": (
+            "The caller's table changed. Make a copy first, and update the copy.",
+            UNROUNDED + STORES,
+        ),
+        "not rounded": (
+            "Round the table to 1 decimal before you return it.",
+            f"{UNROUNDED}return Q",
+        ),
+        "rounds one cell": (
+            "You rounded the updated cell only. Round the whole table.",
+            f"{UNROUNDED}Q[state, action] = Q[state, action].round(1)\nreturn Q",
+        ),
+        "returns one number": (
+            "You returned the new value. Return the whole new table.",
+            f"{UNROUNDED}return Q[state, action].round(1)",
+        ),
+    },
+    advice=common.TERM_BY_TERM,
+)
+
+PAY = "pay, ordinary = solution(target, shelf, goal), solution(0, 1, 2)\n"
+
+GRID_REWARD = dict(
+    examples=[(1, 4, 8), (4, 4, 8), (8, 4, 8), (2, 2, 0), (0, 2, 0)],
+    mistakes={
+        "moves are free": (
+            "An ordinary move has a cost. If it were free, a detour would cost almost nothing.",
+            f"{PAY}return pay if target in (shelf, goal) else 0",
+        ),
+        "moves are rewarded": (
+            "A cost is a negative reward. Paid for moving, the robot would wander for ever.",
+            f"{PAY}return pay if target in (shelf, goal) else -pay",
+        ),
+        "shelf not punished": (
+            "Driving into the shelf is worse than an ordinary move.",
+            f"{PAY}return ordinary if target == shelf else pay",
+        ),
+        "shelf and goal swapped": (
+            "The goal is rewarded, and the shelf is punished.",
+            "return solution(target, goal, shelf)",
+        ),
+        "move cost added on top": (
+            "Each move gives exactly one of the three rewards. They are not added up.",
+            f"{PAY}return pay + ordinary if target in (shelf, goal) else pay",
+        ),
+        "places hard-coded": (
+            "Compare with the shelf and goal that are passed in, not with 4 and 8.",
+            "return solution(target, 4, 8)",
+        ),
+    },
+    advice="There are three cases: the shelf, the goal, and everything else.",
+)
+
+CORRIDOR = np.array([[0, 1], [0, 2], [1, 2]])
+
+GREEDY_PATH = dict(
+    examples=[
+        (np.array([[1.0, 2], [3, 4], [1, 0]]), CORRIDOR, 0, 2, 5),
+        (np.array([[1.0, 2], [4, 3], [1, 0]]), CORRIDOR, 1, 2, 3),
+        (np.array([[1.0, 2], [3, 4], [1, 0]]), CORRIDOR, 2, 2, 5),
+    ],
+    mistakes={
+        "start left out": (
+            "The path begins with the start.",
+            "return solution(Q, leads_to, start, goal, max_moves)[1:]",
+        ),
+        "last state left out": (
+            "The path ends with the state that the last move reaches.",
+            "return solution(Q, leads_to, start, goal, max_moves)[:-1]",
+        ),
+        "walks past the goal": (
+            "Stop as soon as the robot is at the goal.",
+            "return solution(Q, leads_to, start, None, max_moves)",
+        ),
+        "one move too few": (
+            "max_moves counts moves. With the start, the path may hold one state more than that.",
+            "return solution(Q, leads_to, start, goal, max_moves - 1)",
+        ),
+        "one move too many": (
+            "Make at most max_moves moves.",
+            "return solution(Q, leads_to, start, goal, max_moves + 1)",
+        ),
+        "worst action": (
+            "Greedy means the highest value.",
+            "return solution(-Q, leads_to, start, goal, max_moves)",
+        ),
+    },
+    advice="From the current state, take its best action, look up where that leads, and repeat.",
+)
+
+# For each question of the learning check: why the right choice is right, and each other wrong.
+QUESTIONS: list[tuple[str, dict[str, str]]] = [
+    ("A state is worth as much as its best action.", {
+        "a": "That is the number of the best action. The question asks what the state is worth.",
+        "c": "That is the average. The agent need not pick at random: it can choose.",
+    }),
+    ("The TD error is the gap between the target and the old value.", {
+        "a": "That is the target. The TD error compares it with the old value.",
+        "b": "You left out the discount on the next state's value.",
+    }),
+    ("Without any weight on the future, the target is just the reward.", {
+        "b": "That happens with α = 0. Which term of the target does γ multiply?",
+        "c": "That happens with γ = 1, where a late reward is as good as an early one.",
+    }),
+    ("The target assumes the best next action, whatever is really done: off-policy.", {
+        "a": "Random moves are rarely shortest, and luck would not work on every seed.",
+        "b": "The update never stores a route. It changes one number at a time.",
+    }),
+    ("Each old state splits into one new state for every level of the new sensor.", {
+        "a": "Sensors do not add states: each old state now comes in several versions.",
+        "c": "It would double if the new sensor had two levels.",
+    }),
+]  # fmt: skip
+
+LEARNING_CHECK = dict(
+    probe=probes.quiz_answer,
+    secret=True,
+    examples=[{"question": number + 1} for number in range(len(QUESTIONS))],
+    mistakes={
+        f"question {number}, wrong choice {rank}": Mistake(
+            why,
+            f"letters = list(solution())\nletters[{number - 1}] = {letter!r}\nreturn letters",
+            facts=[f"your answer to question {number}"],
+        )
+        for number, (_, wrong) in enumerate(QUESTIONS, 1)
+        for rank, (letter, why) in enumerate(wrong.items(), 1)
+    },
+    advice='Return a list of five letters, each "a", "b" or "c".',
+    praise="\n".join(f"{number}. {why}" for number, (why, _) in enumerate(QUESTIONS, 1)),
+)

@@ -1,0 +1,129 @@
+"""Work out each exercise's self-check from its solution, and prove each of its named mistakes."""
+
+import ast
+import contextlib
+import hashlib
+import math
+import random
+import re
+from types import BuiltinFunctionType, FunctionType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from qcourse import source
+from qcourse.build.modules import within
+from qcourse.build.set_up import STORED_CHECK
+from qcourse.errors import CourseError, GraderFault
+from qcourse.grading.grade import try_solution
+from qcourse.grading.judge import exercises_in, judge
+from qcourse.grading.model import Master
+from qcourse.grading.solution import Solution
+from qcourse.marking.exercise import Exercise
+from qcourse.runtime.diagnosis import Examples
+from qcourse.sandbox.lessons import HELPERS, PACKAGE
+
+
+def literal(value: Any, exact: bool = True) -> str:
+    """Python source for stored data. A result's last digits, which vary by machine, are cut."""
+
+    def inner(item: Any) -> str:
+        return literal(item, exact)
+
+    if isinstance(value, Examples):
+        fields = (literal(field, exact=field is value.cases) for field in value)
+        return f"Examples({', '.join(fields)})"
+    if isinstance(value, FunctionType | BuiltinFunctionType | type):
+        module = re.sub(rf"^{PACKAGE}_\w+", PACKAGE, value.__module__)
+        if within(module, PACKAGE) and not within(module, HELPERS):
+            raise GraderFault(f"students need {value.__name__}, so define it in lessons/helpers/")
+        return f"find({module!r}, {value.__name__!r})"
+    if isinstance(value, np.ndarray):
+        made = f"np.array({inner(value.tolist())}, {value.dtype.str[1:]!r})"
+        return made if value.size else f"{made}.reshape({value.shape})"
+    if isinstance(value, np.random.Generator):
+        bits = f"np.random.{type(value.bit_generator).__name__}()"
+        state = f"setattr(bits, 'state', {inner(value.bit_generator.state)})"
+        return f"(lambda bits: {state} or np.random.Generator(bits))({bits})"
+    if isinstance(value, random.Random):
+        made = "find('random', 'Random')()"
+        return f"(lambda rng: rng.setstate({value.getstate()}) or rng)({made})"
+    if isinstance(value, SimpleNamespace):
+        return f"{inner(type(value))}(**{inner(vars(value))})"
+    if type(value) is dict:
+        return "{" + ", ".join(f"{inner(k)}: {inner(v)}" for k, v in value.items()) + "}"
+    if type(value) in (set, frozenset):
+        return f"{type(value).__name__}([{', '.join(sorted(map(inner, value)))}])"
+    if type(value) in (list, tuple):
+        items = "".join(f"{inner(item)}, " for item in value).rstrip()
+        return f"[{items.rstrip(',')}]" if isinstance(value, list) else f"({items})"
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        text = repr(value if exact else float(f"{value:.12g}"))
+        return text if math.isfinite(value) else f"float({text!r})"
+    if value is None or type(value) in (bool, int, str, bytes, complex, range):
+        return repr(value)
+    raise GraderFault(
+        f"a self-check cannot hold a {type(value).__name__}: write the example as code"
+    )
+
+
+def _made_from(master: Master, name: str) -> str:
+    own = (step[0] for cell in master.solution for step in source.steps_of(cell) if name in step[1])
+    tests = [test.source for test in master.tests if test.function == name]
+    return hashlib.sha256(repr([*map(ast.unparse, own), *tests]).encode()).hexdigest()[:12]
+
+
+def exercises_of(master: Master) -> dict[source.Test, list[Exercise]]:
+    """What each test cell declares. Use them before any other notebook is tried."""
+    made = try_solution(master).made
+    return {test: [marks.exercise for marks in made.get(test.id, [])] for test in master.tests}
+
+
+def stored_checks(master: Master, others: list[Master], earlier: str) -> dict[str, str]:
+    """The source of each exercise's Check. One with no test here gets that of `others`.
+
+    One that cannot be run for lack of a library is kept from the `earlier` set-up cell, if its
+    solution and its test are as they were.
+    """
+    examples: dict[str, list[Examples]] = {name: [] for name in master.exercises}
+    for origin in master, *others:
+        wanted = {n for n in examples if origin is master or n not in master.functions}
+        declared = [e for own in exercises_of(origin).values() for e in own]
+        with contextlib.ExitStack() as stack:
+            for exercise in (e for e in declared if e.shown and e.name in wanted):
+                stack.callback(exercise.bench.close)
+                examples[exercise.name].append(exercise.self_check())
+    kept, found = dict(STORED_CHECK.findall(earlier)), {}
+    for name, definition in master.exercises.items():
+        libraries = tuple(master.libraries.get(name, ()))
+        made_from = _made_from(master, name) if libraries else ""
+        fields = definition.section, definition.kind == source.VARIABLE, libraries
+        found[name] = f"Check{literal((*fields, tuple(examples[name]), made_from))}"
+        if libraries and not examples[name] and repr(made_from) in kept.get(name, ""):
+            found[name] = kept[name]
+    return found
+
+
+def prove_mistakes(master: Master) -> int:
+    """Grades each named mistake as a student's answer. Returns how many there are."""
+    count = 0
+    with contextlib.closing(Solution(master, "reference")) as reference:
+        for test, exercises in exercises_of(master).items():
+            for exercise in exercises:
+                count += len(exercise.mistakes)
+                for title, _, code in exercise.wrong_definitions():
+                    typed = f"solution = {exercise.name}\n{code}"
+                    with contextlib.closing(Solution(master, "student", typed)) as student:
+                        kernel = student.running()
+                        about = {name: kernel.describe(name) for name in exercises_in(master, test)}
+                        found = judge(reference, test, kernel, about)[0].diagnosis
+                    if not found or found.mistake != title:
+                        outcome = "earns full marks. Add an input that shows it"
+                        if found:
+                            outcome = (
+                                f"is diagnosed as {found.mistake!r}: {found.example}. Mend it, or "
+                                "add an example that tells it apart"
+                            )
+                        raise CourseError(f"In {test.id}, the mistake {title!r} {outcome}.")
+    return count

@@ -1,0 +1,181 @@
+"""What is expected of an exercise, worked out from its solution, its inputs and its mistakes."""
+
+import ast
+import copy
+import hashlib
+import pickle
+import re
+import textwrap
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from qcourse import source
+from qcourse.errors import GraderFault
+from qcourse.lexing import defined_in
+from qcourse.marking.bench import Bench
+from qcourse.runtime import readings
+from qcourse.runtime.diagnosis import Examples, failure
+from qcourse.runtime.probes import AFTERWARDS, RESULT, Case, Function, call
+from qcourse.runtime.readings import MISSING, Reading, as_data, difference
+
+NOT_DATA = re.compile(r"""["']<a (\w+)>["']""")
+
+
+class Mistake(NamedTuple):
+    why: str  # what a teacher would say
+    code: str | list[str]  # a body or a whole definition; several, if it comes in several forms
+    facts: Collection[str] = ()  # if given, only these facts of a reading tell it
+    mentions: str = ""  # if given, any wrong answer that mentions this name has made it
+
+
+@dataclass
+class Exercise:
+    """Its fields after the first two are the options of `Marks`."""
+
+    name: str
+    bench: Bench
+    examples: Iterable[Any] = ()
+    mistakes: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    unchanged: Collection[str] = ()
+    probe: Function = call
+    expect: Function | None = None
+    secret: bool = False
+    advice: str = ""
+    praise: str = ""
+
+    def __post_init__(self) -> None:
+        unknown = source.Definition(source.FUNCTION, "", "")
+        self.definition = self.bench.definitions.get(self.name, unknown)
+        self.secret = self.secret or self.definition.kind == source.VARIABLE
+        self.unchanged = self.unchanged.split() if type(self.unchanged) is str else self.unchanged
+        self.shown = self.bench.remembered(  # a self-check's examples share no generator
+            (self.name, "shown"), lambda: list(map(copy.deepcopy, self.cases(self.examples)))
+        )
+
+    def cases(self, inputs: Iterable[Any]) -> list[Case]:
+        """A tuple holds arguments, a dict names them too, and a string is code."""
+        found: list[Case] = []
+        for given in inputs:
+            if type(given) is dict and all(type(key) is str for key in given):
+                found.append(given)
+            elif isinstance(given, str):
+                found.append(textwrap.dedent(given))
+            else:
+                values = given if isinstance(given, tuple) else (given,)
+                head: Any = source.parsed(f"def f({self.definition.parameters}): pass").body[0]
+                names = [argument.arg for argument in head.args.posonlyargs + head.args.args]
+                names += [f"argument {n + 1}" for n in range(len(names), len(values))]
+                found.append(dict(zip(names, values, strict=False)))
+        return found
+
+    def expected(self, cases: list[Case]) -> list[Reading]:
+        try:
+            key = hashlib.sha256(pickle.dumps((self.probe, cases))).digest()
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise GraderFault(
+                f"an input or the probe of {self.name} cannot be sent to a student's notebook "
+                f"({error}). Write the input as code, or define it in lessons/helpers/"
+            ) from None
+        return self.bench.remembered((self.name, key), lambda: self._expected(cases))
+
+    def _expected(self, cases: list[Case]) -> list[Reading]:
+        if self.expect:
+            stated = [self.expect(self._solution, **case) for case in cases]  # type: ignore[arg-type]
+            found = [{fact: as_data(value) for fact, value in one.items()} for one in stated]
+        else:
+            both = [*cases, *self.shown]
+            seen = self._of_solution(both)
+            found = self._demanded(both, seen)[: len(cases)]
+        if self.secret:
+            return [{f: readings.secret(v, self.name + f) for f, v in r.items()} for r in found]
+        return found
+
+    def _solution(self, **case: Any) -> Reading:
+        return self._of_solution([case])[0]
+
+    def _of_solution(self, cases: list[Case]) -> list[Reading]:
+        seen = self.bench.observe_solution(self.name, self.probe, cases)
+        for case, reading in zip(cases, seen, strict=True):
+            if "error" in reading and not reading["line"].startswith(("raise ", "assert ")):
+                hint = " A string is run as code." * isinstance(case, str)
+                what = failure(case, reading, {})
+                raise GraderFault(f"the solution of {self.name} fails {what}.{hint}".rstrip("."))
+            facts = [value for fact, value in reading.items() if not fact.startswith(AFTERWARDS)]
+            if odd := NOT_DATA.search(repr(facts)):
+                raise GraderFault(
+                    f"the solution of {self.name} gives a {odd[1]}, which cannot be compared. "
+                    "Write the input as code that ends in plain data"
+                )
+        return [{"error": r["error"]} if "error" in r else r for r in seen]
+
+    def _demanded(self, cases: list[Case], seen: list[Reading]) -> list[Reading]:
+        """An argument counts if the solution changes it, and a result unless it is always None."""
+        changed = {
+            AFTERWARDS + name
+            for case, reading in zip(cases, seen, strict=True)
+            for name, value in (case.items() if isinstance(case, dict) else ())
+            if AFTERWARDS + name in reading
+            and difference(reading[AFTERWARDS + name], as_data(value))
+        }
+        results = [r.get(RESULT) for c, r in zip(cases, seen, strict=True) if isinstance(c, dict)]
+        is_in_place = changed and all(result is None for result in results)
+        kept = changed | {AFTERWARDS + name for name in self.unchanged}
+
+        def counts(case: Case, fact: str) -> bool:
+            if fact == RESULT:
+                return isinstance(case, str) or not is_in_place
+            return fact in kept or not fact.startswith(AFTERWARDS)
+
+        return [
+            {fact: value for fact, value in reading.items() if counts(case, fact)}
+            for case, reading in zip(cases, seen, strict=True)
+        ]
+
+    def wrong_definitions(self) -> Iterator[tuple[str, Mistake, str]]:
+        """Each form of each mistake, as code that defines the exercise anew."""
+        for title, fields in self.mistakes.items():
+            mistake = Mistake(*fields)
+            for form in [mistake.code] if isinstance(mistake.code, str) else mistake.code:
+                code = textwrap.dedent(form).strip("\n")
+                if self.name not in defined_in(code):
+                    head = f"def {self.name}({self.definition.parameters}):\n"
+                    code = head + textwrap.indent(code, "    ")
+                try:
+                    ast.parse(code)
+                except SyntaxError as error:
+                    raise GraderFault(f"the mistake {title!r} is not Python: {error}") from None
+                yield title, mistake, code
+
+    def self_check(self) -> Examples:
+        return self.bench.remembered((self.name, "self-check"), self._self_check)
+
+    def _self_check(self) -> Examples:
+        expected, signs = self.expected(self.shown), []
+        for title, mistake, code in self.wrong_definitions():
+            sign: Any = mistake.mentions
+            if not sign:
+                seen = self.bench.observe_solution(self.name, self.probe, self.shown, code)
+                pairs = zip(seen, expected, strict=True)
+                patterns = [_pattern(reading, right, mistake.facts) for reading, right in pairs]
+                sign = {i: pattern for i, pattern in enumerate(patterns) if pattern != expected[i]}
+            signs.append((title, mistake.why, sign))
+        return Examples(self.probe, self.shown, expected, signs, self.advice, self.praise)
+
+
+def _pattern(reading: Reading, right: Reading, facts: Collection[str]) -> Reading:
+    """What any answer with this mistake would give."""
+    if "error" in reading:
+        return {"error": reading["error"]}
+    pattern = {}
+    for fact, want in right.items():
+        got, kind = reading.get(fact, MISSING), want if isinstance(want, dict) else {}
+        if facts and fact not in facts:
+            continue
+        if "$shares" in kind and isinstance(got, dict) and (facts or difference(got, want)):
+            pattern[fact] = readings.like(got)
+        elif "$secret" in kind:
+            pattern[fact] = readings.secret(got, want["salt"])
+        else:
+            pattern[fact] = got if difference(got, want) else want
+    return pattern

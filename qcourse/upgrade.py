@@ -1,0 +1,145 @@
+"""Bring a course that 0.1.0 made up to date. Its marks are migrated when they are next read."""
+
+import ast
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+
+from qcourse import scaffold, source
+from qcourse.build import handed_out
+from qcourse.build.master import is_format_1, load_master, sources
+from qcourse.course import Course, write_whole
+from qcourse.errors import CourseError
+from qcourse.scaffold import TEMPLATE
+from qcourse.source import JSON, read_source
+
+COPY = "before-upgrade"
+SHIPPED = {
+    "39fdc1fd332a5d57",
+    "3c1bc65fe58d7810",
+    "e312d8b20b00e98a",
+}  # `fingerprint` of each source notebook of 0.1.0
+MARKS_IMPORT = re.compile(
+    r"(?m)^( *)from qcourse\.marking import (?:Marks, cases|cases, Marks|(cases))$"
+)
+
+
+def fingerprint(notebook: JSON) -> str:
+    """The same after a notebook was only opened, run and saved."""
+    cells = [
+        (cell["source"].strip(), {key: value for key, value in source.role(cell).items() if value})
+        for cell in notebook["cells"]
+        if cell["source"].strip()
+    ]
+    content = json.dumps([cells, notebook["metadata"]["qcourse"]], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def _save_copy(course: Course) -> Path:
+    """An upgrade that was interrupted has made its copy already."""
+    numbered = (course.root / f"{COPY}{f'-{n}' * (n > 1)}" for n in range(1, 1000))
+    copy = next(p for p in numbered if not p.exists() or (p / ".unfinished").exists())
+    if not copy.exists():
+        shutil.rmtree(partial := course.root / f".{COPY}", ignore_errors=True)
+        partial.mkdir(0o700)
+        steps = "source", "release", "submitted", "autograded", "feedback"
+        kept = [
+            Path(course.directory.root, getattr(course.directory, f"{s}_directory")) for s in steps
+        ]
+        kept += [course.root / name for name in ("reports", "gradebook.db", *scaffold.PARTS[2:])]
+        for path in filter(Path.exists, kept):
+            if path.is_dir():
+                shutil.copytree(path, partial / path.name, symlinks=True)
+            else:
+                shutil.copy2(path, partial)
+        (partial / ".unfinished").touch()
+        partial.rename(copy)
+    return copy
+
+
+def _migrate_set_up(cell: JSON) -> list[str]:
+    """Returns the functions that the cell listed."""
+    lines, listed = cell["source"].split("\n"), []
+    for node in reversed(source.statements(cell)):
+        text, new = ast.unparse(node), []
+        if "stored_checks(" in text:
+            listed = re.findall(r"'(\w+)'", text)
+        elif re.match(r"from qcourse\.(catalogue|kit\.checks) import", text):
+            new = [scaffold.SET_UP] * ("Checks" in text)
+        elif not re.search(r"= \(?checks\.self_check|= checks\.(ready|show_progress)$", text):
+            continue
+        lines[node.lineno - 1 : node.end_lineno] = new
+    lines.sort(key=lambda line: not line.startswith(("#@title", scaffold.SET_UP)))
+    cell["source"] = "\n".join(lines).rstrip()
+    if not source.is_set_up(cell):
+        cell["id"] = source.SET_UP_ID
+    return listed
+
+
+def _migrate(notebook: JSON, name: str, shipped: dict[str, JSON], assignments: list[str]) -> None:
+    """Points the notebook at the course's copy of what it took from the package."""
+    homes = {test.function: lesson for lesson, own in shipped.items() for test in source.tests(own)}
+    listed = []
+    for cell in source.code_cells(notebook):
+        if "stored_checks(" in cell["source"] or "from qcourse.kit.checks" in cell["source"]:
+            listed += _migrate_set_up(cell)
+        text = re.sub(r"\bqcourse\.kit\.(?=\w+ import)", "lessons.helpers.", cell["source"])
+        text = MARKS_IMPORT.sub(
+            r"\1from qcourse.marking import Marks\n\1from lessons import inputs as cases", text
+        )
+        made = re.search(r"""(?m)^( *)(\w+ = Marks\(\s*["'](\w+)["'].*)\)$""", text)
+        if made and made[3] in homes and ".agrees(" in text:
+            indent, options = made[1], made[3].upper()
+            imports = f"{indent}from lessons.{homes[made[3]]} import {options}\n"
+            text = text.replace(made[0], f"{imports}{indent}{made[2]}, **{options})")
+        cell["source"] = text
+    settings, tested = notebook["metadata"]["qcourse"], {t.function for t in source.tests(notebook)}
+    lenders = {homes.get(function) for function in listed if function not in tested}
+    if borrowed := [other for other in assignments if other in lenders and other != name]:
+        settings["checks_from"] = borrowed
+    for own in shipped.values():
+        for library, functions in own["metadata"]["qcourse"].get("optional", {}).items():
+            if needing := [function for function in functions if function in tested]:
+                settings.setdefault("optional", {})[library] = needing
+
+
+def _write(path: Path, notebook: JSON) -> None:
+    text = nbformat.v4.writes_json(nbformat.from_dict(notebook))
+    write_whole(path, f"{text}\n".encode())
+
+
+def upgrade(course: Course) -> list[str]:
+    """Returns what to tell the instructor."""
+    old = {name: notebook for name, notebook in sources(course).items() if is_format_1(notebook)}
+    if not old:
+        return ["This course is up to date."]
+    shipped = {path.stem: read_source(path) for path in TEMPLATE.glob("source/*/*.ipynb")}
+    copy = _save_copy(course)
+    scaffold.copy_part("lessons", course.root)
+    said = [f"A copy of the course as it was is in {copy.name}/."]
+    for name, notebook in old.items():
+        if name in shipped and fingerprint(notebook) in SHIPPED:
+            release = TEMPLATE / "release" / name / f"{name}.ipynb"
+            handed_out.remember(course, name, read_source(release))
+            write_whole(course.notebook("release", name), release.read_bytes())
+            _write(course.notebook("source", name), shipped[name])
+            said.append(f"{name}: you had not edited it, so it is now the current lesson.")
+            continue
+        try:
+            _migrate(notebook, name, shipped, course.assignments())
+            _write(course.notebook("source", name), notebook)
+        except CourseError as error:
+            raise CourseError(f"In source/{name}: {error} Mend it, and upgrade again.") from None
+        whose = "you edited this lesson, so its content was left" if name in shipped else "your own"
+        said.append(f"{name}: {whose}. Only its imports and set-up changed.")
+    (copy / ".unfinished").unlink()
+    for name in old:
+        try:
+            load_master(course, name)
+        except CourseError as error:
+            said.append(f"This needs your attention. {error}")
+    return [*said, "Run `qcourse grade ASSIGNMENT` for each that has marks. Hand marks stay."]
