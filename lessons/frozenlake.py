@@ -234,6 +234,7 @@ Q_CHANGE = dict(
 HISTORY = np.array([[[0.0, 0]], [[1, 2]], [[3, 1.5]]])
 
 TRACK_CHANGES = dict(
+    loose=True,
     examples=[HISTORY, HISTORY[:1]],
     mistakes={
         "wraps round": (

@@ -245,6 +245,7 @@ GRID_REWARD = dict(
 CORRIDOR = np.array([[0, 1], [0, 2], [1, 2]])
 
 GREEDY_PATH = dict(
+    loose=True,
     examples=[
         (np.array([[1.0, 2], [3, 4], [1, 0]]), CORRIDOR, 0, 2, 5),
         (np.array([[1.0, 2], [4, 3], [1, 0]]), CORRIDOR, 1, 2, 3),

@@ -1,5 +1,6 @@
 """Made-up submissions, for the tests and the benchmarks."""
 
+import copy
 import functools
 import io
 import json
@@ -51,12 +52,18 @@ def blank(name="frozenlake"):
     return load("release", name)
 
 
+def typed_in(release, source):
+    notebook = copy.deepcopy(release)
+    for one in notebook["cells"]:
+        if one["cell_type"] == "code" and one["metadata"].get("nbgrader", {}).get("solution"):
+            answer = by_id(source, one["id"])["source"]
+            one["source"] = re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", answer)
+    return notebook
+
+
 def solved(name="frozenlake", **bodies):
     """The release with the instructor's code typed in, and these functions' bodies instead."""
-    notebook, source = blank(name), load("source", name)
-    for one, original in zip(notebook["cells"], source["cells"], strict=True):
-        if one["cell_type"] == "code" and one["metadata"].get("nbgrader", {}).get("solution"):
-            one["source"] = re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", original["source"])
+    notebook = typed_in(blank(name), load("source", name))
     for function, body in bodies.items():
         rewrite(notebook, function, body)
     return notebook
@@ -91,6 +98,13 @@ def replacing(cell_id, old, new):
 def cell(source, kind="code"):
     made = {"cell_type": kind, "metadata": {}, "source": textwrap.dedent(source).strip("\n")}
     return made | ({"outputs": [], "execution_count": None} if kind == "code" else {})
+
+
+def graded_cell(name, source, points=None):
+    """An answer, or with points, a test."""
+    role = {"grade_id": name, "schema_version": 3, "task": False, "solution": not points}
+    role |= {"grade": bool(points), "locked": bool(points)} | ({"points": points} if points else {})
+    return cell(source) | {"id": name, "metadata": {"nbgrader": role}}
 
 
 def insert(notebook, after, *cells):

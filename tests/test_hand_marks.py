@@ -1,11 +1,9 @@
 """A hand mark counts for just what it was given for."""
 
-import tarfile
-
 import pytest
 from bs4 import BeautifulSoup
 
-from tests.notebooks import ROOT, answer_question, by_id, replacing, solved
+from tests.notebooks import answer_question, by_id, replacing, solved
 
 SHEET = "Student,ID,qtable (7)\nPoints Possible,,100\nAda,11,\n"
 
@@ -118,17 +116,3 @@ def test_a_comment_on_a_cell_of_several_functions_names_them_all(desk):
     text = page(desk, "frozenlake", "ada")
     assert "On final_success, episodes_to_reach, episodes_to_settle : Your marker: Neat." in text
     assert text.count("Neat.") == 1
-
-
-def test_a_course_of_format_1_keeps_its_marks_and_their_states(desk):
-    """Made by 0.1.0: Ada is fully marked, and Bo handed in again after he was marked."""
-    with tarfile.open(ROOT / "tests/stored/course-1.tar.xz") as stored:
-        stored.extractall(desk.root, filter="data")
-    desk.run("qcourse", "grade", "frozenlake")
-    ada, bo = desk.grades("frozenlake").values()
-    assert (ada["score"], ada["decay_epsilon"], ada["waiting_for_hand_marks"]) == ("96", "4", "")
-    assert (bo["late"], bo["waiting_for_hand_marks"]) == ("late", "question1 question2 question3")
-    assert "Say which hole." in desk.feedback("11")
-    assert len(desk.run("qcourse", "attempts", "frozenlake", "12").splitlines()) == 2
-    desk.run("qcourse", "attempts", "frozenlake", "12", "--use", 1)
-    assert "first answer" in desk.feedback("12")

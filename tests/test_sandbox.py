@@ -236,9 +236,7 @@ def test_a_students_code_reaches_nothing(instructor, tmp_path, monkeypatch):
         with pytest.raises(BlockingIOError):
             listener.accept()
     result = json.loads((instructor.root / "autograded/pry/frozenlake/result.json").read_text())
-    assert result["auto_marks"]["test_decay_epsilon"]["diagnosis"][1].endswith(
-        ": only scratch worked"
-    )
+    assert result["verdicts"]["test_decay_epsilon"]["finding"][1].endswith(": only scratch worked")
     assert canary.read_text() == "alive"
 
 

@@ -16,7 +16,7 @@ from qcourse.lexing import defined_in
 from qcourse.marking.bench import Bench
 from qcourse.runtime import readings
 from qcourse.runtime.diagnosis import Examples, failure
-from qcourse.runtime.probes import AFTERWARDS, RESULT, Case, Function, call
+from qcourse.runtime.probes import AFTERWARDS, KIND, RESULT, Case, Function, call
 from qcourse.runtime.readings import MISSING, Reading, as_data, difference
 
 NOT_DATA = re.compile(r"""["']<a (\w+)>["']""")
@@ -40,6 +40,7 @@ class Exercise:
     unchanged: Collection[str] = ()
     probe: Function = call
     expect: Function | None = None
+    loose: bool = False
     secret: bool = False
     advice: str = ""
     praise: str = ""
@@ -88,7 +89,10 @@ class Exercise:
             seen = self._of_solution(both)
             found = self._demanded(both, seen)[: len(cases)]
         if self.secret:
-            return [{f: readings.secret(v, self.name + f) for f, v in r.items()} for r in found]
+            facts = (
+                [(fact, v) for fact, v in reading.items() if fact != KIND] for reading in found
+            )
+            return [{f: readings.secret(v, self.name + f) for f, v in own} for own in facts]
         return found
 
     def _solution(self, **case: Any) -> Reading:
@@ -125,12 +129,18 @@ class Exercise:
         def counts(case: Case, fact: str) -> bool:
             if fact == RESULT:
                 return isinstance(case, str) or not is_in_place
+            if fact == KIND and self.probe is call:
+                return not self.loose
             return fact in kept or not fact.startswith(AFTERWARDS)
 
-        return [
+        demanded = [
             {fact: value for fact, value in reading.items() if counts(case, fact)}
             for case, reading in zip(cases, seen, strict=True)
         ]
+        for reading in demanded:  # an array may stand for either
+            if KIND in reading and self.probe is call:
+                reading[KIND] = readings.any_of([reading[KIND], MISSING])
+        return demanded
 
     def wrong_definitions(self) -> Iterator[tuple[str, Mistake, str]]:
         """Each form of each mistake, as code that defines the exercise anew."""

@@ -23,13 +23,18 @@ Function = Callable[..., Any]
 Case = dict[str, Any] | str
 Namespace = dict[str, Any]
 
-RESULT, AFTERWARDS = "the result", "afterwards, "
+RESULT, KIND, AFTERWARDS = "the result", "the type of the result", "afterwards, "
 GENERATORS = np.random.Generator, random.Random
+
+
+def _result(value: Any) -> Reading:
+    kinds = {KIND: kind.__name__ for kind in (list, tuple) if isinstance(value, kind)}
+    return {RESULT: value} | kinds
 
 
 def call(function: Function, /, **arguments: Any) -> Reading:
     """The usual probe: the result, and each argument that a call can change."""
-    reading = {RESULT: function(*arguments.values())}
+    reading = _result(function(*arguments.values()))
     for name, value in arguments.items():
         if isinstance(value, np.ndarray | list | dict | set):
             reading[AFTERWARDS + name] = value
@@ -40,7 +45,7 @@ def _evaluate(code: str, namespace: Namespace) -> Reading:
     *steps, last = ast.parse(code.strip()).body
     scope = dict(namespace)
     exec(compile(ast.Module(steps, []), "case", "exec"), scope)
-    return {RESULT: eval(ast.unparse(last), scope)}
+    return _result(eval(ast.unparse(last), scope))
 
 
 @contextlib.contextmanager

@@ -140,7 +140,7 @@ def difference(got: Any, want: Any, name: str = "the result") -> str | None:
         return None
     if type(got) is type(want) and (got == want or (got != got and want != want)):
         return None
-    if {type(want), type(got)} in ({float}, {int, float}):
+    if {type(want), type(got)} in ({float}, {int, float}, {int, bool}, {float, bool}):
         with contextlib.suppress(OverflowError):
             if math.isclose(got, want, rel_tol=1e-6, abs_tol=1e-11):
                 return None
@@ -152,7 +152,11 @@ def _any(got: Any, want: dict[str, Any], name: str) -> str | None:
     found = [difference(got, option, name) for option in want["$any"]]
     if not all(found):
         return None
-    return found[0] if len(set(found)) == 1 else f"{name} is {show(got)}, expected {show(want)}"
+    return (
+        found[0]
+        if len(set(found)) == 1 or MISSING in want["$any"]
+        else f"{name} is {show(got)}, expected {show(want)}"
+    )
 
 
 def _each(got: Any, want: dict[str, Any], name: str) -> str | None:

@@ -1,0 +1,100 @@
+"""A course that was made, edited and hand-marked with 0.1.0."""
+
+import shutil
+import tarfile
+
+import pytest
+
+from tests.notebooks import ROOT, by_id, read, replacing, saved, typed_in
+
+
+@pytest.fixture
+def old(desk):
+    """frozenlake and extensions are as shipped, qtable is edited, and steps is the teacher's own."""
+    shutil.rmtree(desk.root)
+    with tarfile.open(ROOT / "tests/stored/course-1.tar.xz") as stored:
+        stored.extractall(desk.root, filter="data")
+    return desk
+
+
+def files_in(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_any_other_command_says_to_upgrade_and_changes_nothing(old):
+    before = files_in(old.root)
+    for command in [
+        "qcourse grade frozenlake",
+        "qcourse report steps",
+        "qcourse build",
+        "qcourse new other",
+        "qcourse attempts qtable cy",
+        "nbgrader autograde qtable",
+        "nbgrader export",
+    ]:
+        assert "Run `qcourse upgrade`" in old.run(*command.split(), fails=True), command
+    assert {p: data for p, data in files_in(old.root).items() if p.name[0] != "."}.items() <= before.items()  # fmt: skip
+
+
+def test_it_upgrades_and_regrades_with_nothing_lost(old):
+    before = files_in(old.root)
+    opened = read(path := old.root / "source/frozenlake/frozenlake.ipynb")
+    opened["metadata"]["language_info"]["version"] = "3.12"
+    path.write_bytes(saved(opened))
+    before[path.relative_to(old.root)] = path.read_bytes()
+
+    said = old.run("qcourse", "upgrade")
+    assert "frozenlake: you had not edited it" in said
+    assert "qtable: you edited this lesson" in said
+    assert "steps: your own" in said
+    assert "attention" not in said
+    assert files_in(old.root / "before-upgrade") == {p: d for p, d in before.items() if p.name != ".qcourse.lock"}  # fmt: skip
+    assert read(path) == read(ROOT / "source/frozenlake/frozenlake.ipynb")
+    assert old.run("qcourse", "upgrade") == "This course is up to date.\n"
+
+    for name in "frozenlake", "qtable", "steps":
+        assert "Marks that moved" not in old.run("qcourse", "grade", name)
+    rows = old.grades()
+    assert (rows["11"]["score"], rows["11"]["decay_epsilon"]) == ("96", "4")
+    assert rows["11"]["waiting_for_hand_marks"] == ""
+    assert "Say which hole." in old.feedback("11")
+    assert (rows["12"]["late"], rows["12"]["waiting_for_hand_marks"]) == ("late", "question1 question2 question3")  # fmt: skip
+    assert len(old.run("qcourse", "attempts", "frozenlake", "12").splitlines()) == 2
+    old.run("qcourse", "attempts", "frozenlake", "12", "--use", 1)
+    assert "first answer" in old.feedback("12")
+    assert (old.scores("qtable"), old.scores("steps")) == ({"cy": "95"}, {"cy": "8"})
+
+    handed_out = read(old.root / "before-upgrade/release/qtable/qtable.ipynb")
+    source = read(old.root / "source/qtable/qtable.ipynb")
+    for name in "qtable", "steps":
+        old.run("qcourse", "build", name)
+    assert "argmax for max" in by_id(read(old.root / "release/qtable/qtable.ipynb"), "setup")["source"]  # fmt: skip
+    lake = read(old.root / "before-upgrade/release/frozenlake/frozenlake.ipynb")
+    old.download({"dee.ipynb": typed_in(handed_out, source)})
+    old.download({"dee.ipynb": typed_in(lake, read(path))}, name="frozenlake")
+    for name, score in ("qtable", "94"), ("frozenlake", "85"):
+        row = old.grades(name)["dee"]
+        assert (row["score"], row["waiting_for_hand_marks"]) == (score, "")
+
+
+def test_an_edited_lesson_keeps_what_it_took_from_the_package(old):
+    old.edit_source(replacing("title", "four extensions", "four projects"), "extensions")
+    assert "extensions: you edited" in old.run("qcourse", "upgrade")
+    upgraded = read(old.root / "source/extensions/extensions.ipynb")
+    assert "four projects" in by_id(upgraded, "title")["source"]
+    assert upgraded["metadata"] == read(ROOT / "source/extensions/extensions.ipynb")["metadata"]
+    release = read(old.root / "release/extensions/extensions.ipynb")
+    work = typed_in(release, upgraded)
+    replacing("part2", "next_state, next_action]", "next_state].max()")(work)
+    said = old.download({"dee.ipynb": work}, name="extensions")
+    assert "sarsa_update: takes the max" in said
+
+
+def test_an_interrupted_upgrade_keeps_the_first_copy(old, monkeypatch):
+    before = (old.root / "source/extensions/extensions.ipynb").read_bytes()
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr("qcourse.upgrade._migrate", lambda *_: bytes(1 << 60))
+        old.run("qcourse", "upgrade")
+    assert "qtable: you edited" in old.run("qcourse", "upgrade")
+    (copy,) = old.root.glob("before-upgrade*")
+    assert (copy / "source/extensions/extensions.ipynb").read_bytes() == before
