@@ -12,8 +12,8 @@ Mistakes = dict[str, tuple[Any, ...]]
 TERM_BY_TERM = "Work it out by hand, term by term (target, TD error, new value), and compare."
 ONE_SEED = "You used the first run only. One seed can be lucky, so average over all the runs."
 NEVER_STORED = (
-    "The table did not change. Assign the new value to Q[state, action]: what you return is "
-    "ignored, and a local variable is forgotten."
+    "The caller's table did not change. The new value must go into the very table that was passed "
+    "in: a copy, a local variable and what you return are all forgotten."
 )
 
 
@@ -112,6 +112,8 @@ STEPS: list[tuple[Any, ...]] = [
     ([[2, 9, 1], [-4, -2, -6]], 0, 0, -1, 1, 0.25, 0.8),
     ([[3, 1], [7, 5], [0, 2]], 1, 1, 10, 0, 0.2, 0),
     ([[8, 1], [2, 3]], 0, 0, 1, 0, 0.4, 0.5),
+    ([[5, 0, 1, 0, 2], [0, 1, 0, 1, 6], [0, 0, 0, 0, 0]], 0, 4, 0, 1, 0.3, 0.6),
+    ([[0, 0], [3, 2]], 1, 0, 0, 0, 0.4, 1),
 ]
 FLOAT_STEPS = [(np.array(Q, dtype=float), *rest) for Q, *rest in STEPS]
 

@@ -20,7 +20,8 @@ def regret_of_any_tie(solution: Any, Q: np.ndarray, Q_star: np.ndarray) -> dict[
 ACTION_REGRET = dict(
     expect=regret_of_any_tie,
     examples=[
-        (np.array([[1.0, 2], [5, 3], [0, 1]]), np.array([[0.5, 0.75], [0.25, 1], [0.5, 0.5]]))
+        (np.array([[1.0, 2], [5, 3], [0, 1]]), np.array([[0.5, 0.75], [0.25, 1], [0.5, 0.5]])),
+        (np.array([[-1.0, -2, -4], [0, 0, 0]]), np.array([[-3.0, -1.125, -2], [0, 0, 0]])),
     ],
     mistakes={
         "compares the tables' values": (
@@ -51,6 +52,7 @@ SARSA_UPDATE = dict(
         (np.array([[2.0, 9, 1], [-4, -2, -6]]), 0, 0, -1, 1, 2, 0.2, 0.8),
         (np.array([[3.0, 1], [7, 5]]), 1, 1, 10, 0, 0, 0.2, 0),
         (np.array([[8.0, 1], [2, 3]]), 0, 0, 1, 0, 0, 0.4, 0.5),
+        (np.array([[0, 0], [0, 3e-7]]), 0, 0, 0, 1, 1, 0.1, 0.9),
     ],
     mistakes=common.written_as(
         SARSA,
@@ -113,6 +115,18 @@ DOUBLE_Q_UPDATE = dict(
         "Q1 Q2 state action reward next_state alpha gamma _draws _seed",
         (np.array([[1.0, 2], [3, 4]]), np.array([[2.0, 0], [8, 6]]), 0, 0, 5, 1, 0.25, 0.9, 600, 1),
         (np.array([[4.0, -1, 2]]), np.array([[-3.0, 5, -2]]), 0, 0, 1, 0, 0.2, 0.5, 100, 2),
+        (
+            np.array([[0.0, 1], [-3, -4]]),
+            np.array([[2.0, 3], [-8, -6]]),
+            0,
+            0,
+            0,
+            1,
+            0.3,
+            0.7,
+            40,
+            3,
+        ),
     ),
     mistakes=common.written_as(
         DOUBLE,
@@ -137,12 +151,12 @@ DOUBLE_Q_UPDATE = dict(
     | {
         "updates both tables": Mistake(
             "Flip a coin and update one table. If both see every step, they share their noise.",
-            "for Q in Q1, Q2:\n    Q[state, action] += alpha * (reward - Q[state, action])",
+            "for Q in Q1, Q2:\n    Q[state, action] += alpha",
             facts=WHICH,
         ),
         "no coin": Mistake(
-            "The same table learns every time. Draw from rng on each call, and do not seed it.",
-            [f"{Q}[state, action] += alpha * (reward - {Q}[state, action])" for Q in ("Q1", "Q2")],
+            "The same table learns every time: the coin is missing, or always falls the same way.",
+            [f"{Q}[state, action] += alpha" for Q in ("Q1", "Q2")],
             facts=WHICH,
         ),
         "takes the tables in turn": Mistake(
@@ -158,7 +172,11 @@ DOUBLE_Q_UPDATE = dict(
 CURVES = "curves = np.array([run.success for run in runs])\n"
 
 WOBBLE = dict(
-    examples=[(runs_of([0, 0.5, 0.7, 1.0], [0, 0.7, 0.3, 0.4]), 3)],
+    examples=[
+        (runs_of([0, 0.5, 0.7, 1.0], [0, 0.7, 0.3, 0.4]), 3),
+        (runs_of([0.9, 0.1, 0.6, 0.2], [0, 0.7, 0.3, 0.3], [0, 0, 0.1, 0.2]), 2),
+        (runs_of([0, 0.5]), 1),
+    ],
     mistakes={
         "averages first": (
             "In the mean curve, the runs' ups and downs cancel. Measure each run, then average.",
@@ -180,11 +198,22 @@ WOBBLE = dict(
 LEARNED = [probes.Run(Q=np.array(Q)) for Q in ([[0.0, 0], [5, 1]], [[0.0, 9], [0, 2]])]
 
 VALUE_BIAS = dict(
-    examples=[(LEARNED, np.array([[1.0, 2], [4, 3]]), 1)],
+    examples=[
+        (LEARNED, np.array([[1.0, 2], [4, 3]]), 1),
+        (
+            [*LEARNED, probes.Run(Q=np.array([[-2.0, -1], [0, 0]]))],
+            np.array([[-1.0, -3], [4, 3]]),
+            0,
+        ),
+    ],
     mistakes={
         "sign lost": (
             "Keep the sign: estimate minus truth, so that an underestimate is negative.",
             "return abs(solution(runs, Q_star, state))",
+        ),
+        "wrong sign": (
+            "It is the estimate minus the truth, so that an overestimate is positive.",
+            "return -solution(runs, Q_star, state)",
         ),
         "averages the tables first": (
             "Averaging first hides the bias. Take each run's own maximum, then average.",
@@ -241,7 +270,12 @@ DQN_LOSS = dict(
             np.array([[1.0, 2], [7, 4]]),
             np.array([[0.0, 6], [8, 2]]),
             *([0, 1], [1, 0], [2, 5], [1, 0], [0, 1], 0.5),
-        )
+        ),
+        (
+            np.array([[1.0, 2, 0], [7, 4, -1]]),
+            np.array([[-1.0, -6, -2], [8, 2, 3]]),
+            *([0, 1, 1, 0], [2, 0, 1, 0], [0, 1, -1, 0], [0, 1, 0, 0], [0, 0, 1, 0], 0.25),
+        ),
     ],
     mistakes={
         "targets not detached": (

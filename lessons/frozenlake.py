@@ -37,9 +37,10 @@ def even_chances(
     is_best = Q[state] == Q[state].max()
     chances = epsilon / len(is_best) + (1 - epsilon) * is_best / is_best.sum()
     return {
-        "afterwards, Q": Q,
         "the action": shares({str(action): p for action, p in enumerate(chances)}, _draws),
         "the action of two calls in a row": common.repeats(chances, _draws),
+        "the type of the action": "int",
+        "afterwards, Q": Q,
     }
 
 
@@ -62,6 +63,7 @@ SELECT_ACTION = dict(
         (np.array([[1.0, 5, 2]]), 0, 1.0, 400, 5),
         (np.array([[0.0, 4, 1, 0, 2]]), 0, 0.3, 1200, 6),
         (np.array([[0, 1e-6, 0]]), 0, 0.0, 100, 7),
+        (np.array([[1 + 1e-9, 1], [0, 2]]), 0, 0.0, 60, 8),
     ),
     mistakes={
         "no tie-breaking": (
@@ -137,6 +139,10 @@ SELECT_ACTION = dict(
             "\n        select_action.calls = getattr(select_action, 'calls', 0) + 1"
             + choosing("best[select_action.calls % len(best)]"),
         ),
+        "not an integer": Mistake(
+            "The action must be one integer, which can index the table: no float and no array.",
+            [f"return {form}(solution(Q, state, epsilon, rng))" for form in ("float", "np.ravel")],
+        ),
         "uses env.action_space": Mistake(
             "No environment is passed to this function, so action_space belongs to some other "
             "lake, or to none. The table's shape gives the number of actions; draw one with rng.",
@@ -154,6 +160,7 @@ DECAY_EPSILON = dict(
         (0.2, 0.9, 0.2),
         (0.1, 0.9, 0.3),
         (0.123, 0.9999, 0.0),
+        (0.0012345, 0.999, 0.0001),
     ],
     mistakes={
         "min for max": (
@@ -193,6 +200,8 @@ Q_CHANGE = dict(
         (np.array([[1.0, 2], [3, 4]]), np.array([[0.5, 3], [3, 2]])),
         (np.array([[-1.0, 2, 0]]), np.array([[1.0, -3, 0.25]])),
         (np.array([[0.0], [5.0]]), np.array([[4.0], [5.0]])),
+        (np.array([[3e-7, 0], [0, 0], [0, 1e-7]]), np.zeros((3, 2))),
+        (np.ones((1, 2)), np.ones((1, 2))),
     ],
     mistakes={
         "absolute value of the sum": (
@@ -235,7 +244,7 @@ HISTORY = np.array([[[0.0, 0]], [[1, 2]], [[3, 1.5]]])
 
 TRACK_CHANGES = dict(
     loose=True,
-    examples=[HISTORY, HISTORY[:1]],
+    examples=[HISTORY, HISTORY[:1], HISTORY[[0, 0, 1, 0, 1]] / 7],
     mistakes={
         "wraps round": (
             "Index -1 is the last table. The first table has none before it, so start at 1.",
@@ -264,6 +273,8 @@ CONVERGED_AT = dict(
         ([0.9, 0.5, 0.25], 0.5),
         ([], 0.01),
         (np.array([0.9, 0.1, 0.1]), 0.2),
+        ([0.1, 0.9, 0.1, 0.9, 0.9, 0.1], 0.2),
+        ([0.1], 0.2),
     ],
     mistakes={
         "stops at the first dip": (
@@ -310,15 +321,16 @@ CONVERGED_AT = dict(
 
 def curve_and_line(solution: Any, episodes: Any, deltas: Any, threshold: float) -> dict[str, Any]:
     return {
-        "a curve is drawn": True,
+        "whether a curve is drawn": True,
         "the curve's y": deltas,
         "the curve's x": episodes,
         "the height of the horizontal line": threshold,
-        "both axes have labels": True,
+        "the labelling": "in place",
     }
 
 
 UNLABELLED = "Label both axes, so that a reader knows what the figure shows."
+SWAPPED = "Each label names what the other axis shows. The x axis is the one along the bottom."
 LABELS = "\nplt.xlabel('x')\nplt.ylabel('y')"
 
 PLOT_DELTAS = dict(
@@ -346,6 +358,10 @@ PLOT_DELTAS = dict(
             "solution(episodes, deltas, 0.01)",
         ),
         "unlabelled axes": (UNLABELLED, "plt.plot(episodes, deltas)\nplt.axhline(threshold)"),
+        "labels swapped": (
+            SWAPPED,
+            "solution(episodes, deltas, threshold)\nplt.xlabel('delta')\nplt.ylabel('episode')",
+        ),
     },
     advice="Plot the deltas as they are. For a log scale, change the axis, not the numbers.",
 )
@@ -403,6 +419,7 @@ SWEEP = dict(
 )
 
 RUNS = runs_of([0, 0.5, 1, 0.5, 0.75], [0, 0, 0.5, 0.25, 0.5], [0, 0.25, 0.75, 0.75, 0.8125])
+UNEVEN = runs_of([0, 0.1, 0.4, 0.4], [0, 0.1, 0.4, 0.4], [0, 1, 0.4, 0.4], [0, 0.2, 0, 0.6])
 AN_INDEX = "That is the checkpoint's index. Look up its episode count in run.episodes."
 CURVE = "curve = np.mean([run.success for run in runs], axis=0)\n"
 
@@ -430,7 +447,15 @@ FINAL_SUCCESS = dict(
 REACHED = "played = solution(runs, level)\n"
 
 EPISODES_TO_REACH = dict(
-    examples=[(RUNS, 0.4), (RUNS, 0.9), (runs_of([0, 0.5, 0.75], every=50), 0.5), (RUNS, 0)],
+    examples=[
+        (RUNS, 0.4),
+        (RUNS, 0.9),
+        (runs_of([0, 0.5, 0.75], every=50), 0.5),
+        (RUNS, 0),
+        (runs_of([0, 0.75, 0, 0, 0.25]), 0.5),
+        (runs_of([0, 0.25, 0.5]), 0.5),
+        (UNEVEN, 0.3),
+    ],
     mistakes={
         "index for episodes": (
             AN_INDEX,
@@ -458,6 +483,9 @@ EPISODES_TO_SETTLE = dict(
         (RUNS, 0.1),
         (runs_of([0, 0.9, 0.5, 0.52], every=50), 0.05),
         (runs_of([0, 0.5, 0.5], [0, 0.1, 0.7]), 0.1),
+        (runs_of([0.5, 0.5, 0.5]), 0.1),
+        (runs_of([0, 0.25, 0.5, 0.25, 0.5]), 0.25),
+        (UNEVEN, 0.1),
     ],
     mistakes={
         "index for episodes": (
@@ -485,11 +513,12 @@ EPISODES_TO_SETTLE = dict(
 def grid_of_scores(solution: Any, scores: dict[Any, float], decay: float) -> dict[str, Any]:
     alphas, gammas = (sorted({key[i] for key in scores}) for i in (0, 1))
     return {
-        "a heatmap is drawn": True,
+        "whether a heatmap is drawn": True,
+        "the sorted list of its values": sorted(v for key, v in scores.items() if key[2] == decay),
         "the sorted list of row ticks": alphas,
         "the sorted list of column ticks": gammas,
         "the heatmap": [[scores[alpha, gamma, decay] for gamma in gammas] for alpha in alphas],
-        "both axes have labels": True,
+        "the labelling": "in place",
     }
 
 
@@ -529,6 +558,7 @@ PLOT_HEATMAP = dict(
             showing("own[::-1]"),
         ),
         "unlabelled axes": (UNLABELLED, showing("own", labels="")),
+        "labels swapped": (SWAPPED, showing("own") + "\nplt.xlabel('alpha')\nplt.ylabel('gamma')"),
         "ignores decay": (
             "Show the scores of the decay that is passed in only.",
             [showing(grid) for grid in OTHER_DECAYS],
@@ -547,6 +577,8 @@ BEST_SETTING = dict(
     examples=[
         ({(0.1, 0.9, 0.99): 0.4, (0.2, 0.9, 0.99): 0.7, (0.5, 0.9, 0.99): 0.6},),
         ({(0.1, 0.9, 0.99): 0.0},),
+        ({(0.5, 0.9, 0.9): 3.5, (0.1, 0.8, 0.9): 0.6, (0.9, 0.9, 0.9): 2.0},),
+        ({(0.5, 0.9, 0.9): 0.7401, (0.2, 0.8, 0.9): 0.7401, (0.1, 0.9, 0.9): 0.7402},),
     ],
     mistakes={
         "largest key": (

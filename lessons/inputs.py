@@ -44,6 +44,11 @@ def _step(rng: Generator, kind: str) -> Case:
         action = int(Q[state].argmax()) if rng.random() < 0.7 else action
     if kind == "tiny":
         Q, reward = Q * 1e-8, 0
+    if kind == "sparse":  # as on a lake: whole rewards, rows of zeros, and equal values
+        Q, reward = (
+            rng.integers(3, size=Q.shape) * (rng.random((len(Q), 1)) < 0.7) / 2,
+            reward // 5 + 1,
+        )
     if kind in ("integer", "nested list"):
         Q = Q.astype(int)
     return {
@@ -62,18 +67,19 @@ def steps(rng: Generator, kind: str = "plain", count: int = 12) -> Cases:
     """Transitions: plain, negative, self-loop, terminal, tiny, integer or nested list."""
     for _ in range(count):
         yield _step(rng, kind)
+    yield from (_step(rng, "sparse") for _ in range(6 * (kind == "plain")))
 
 
 @generator
 def steps_without_alpha(rng: Generator, kind: str) -> Cases:
-    for _ in range(12):
-        yield {name: value for name, value in _step(rng, kind).items() if name != "alpha"}
+    for own in [kind] * 12 + ["sparse"] * 6 * (kind == "plain"):
+        yield {name: value for name, value in _step(rng, own).items() if name != "alpha"}
 
 
 @generator
 def sarsa_steps(rng: Generator, kind: str = "plain") -> Cases:
-    for index in range(12):
-        step = _step(rng, kind)
+    for index, own in enumerate([kind] * 12 + ["sparse"] * 6 * (kind == "plain")):
+        step = _step(rng, own)
         rates = {"alpha": step.pop("alpha"), "gamma": step.pop("gamma")}
         again = kind == "self-loop" and index % 2
         yield (
@@ -82,7 +88,7 @@ def sarsa_steps(rng: Generator, kind: str = "plain") -> Cases:
 
 
 @generator
-def double_steps(rng: Generator, kind: str = "plain", count: int = 8, draws: int = 16) -> Cases:
+def double_steps(rng: Generator, kind: str = "plain", count: int = 8, draws: int = 40) -> Cases:
     for _ in range(count):
         step = _step(rng, kind)
         Q1 = step.pop("Q")
@@ -156,6 +162,7 @@ def table_pairs(rng: Generator, kind: str = "mixed", names: str = "Q_new Q_old")
 def histories(rng: Generator) -> Cases:
     for length in 2, 5, 1, 3:
         yield {"tables": _table(rng, (length, 3, 2))}
+    yield {"tables": _table(rng, (2, 2, 3))[[0, 0, 1, 0, 1]]}
 
 
 @generator
@@ -172,6 +179,11 @@ def deltas(rng: Generator, kind: str) -> Cases:
         lead = "L" * int(rng.integers(3)) if shape.startswith("L") else ""
         curve = [round(threshold * _number(rng, *spans[letter]), 4) for letter in lead + shape]
         yield {"deltas": np.array(curve) if as_array else curve, "threshold": threshold}
+    if kind == "dipping":  # the same small value, before and after a large one
+        yield {
+            "deltas": [threshold / 2, 2 * threshold] * 2 + [threshold / 2],
+            "threshold": threshold,
+        }
 
 
 @generator
@@ -184,7 +196,7 @@ def delta_curves(rng: Generator) -> Cases:
 def _runs(rng: Generator) -> list[Run]:
     """Noisy curves that rise, overshoot and fall back. In 64ths, their means are exact."""
     trend = np.array([0, 12, 24, 44, 28, 52, 32, 40, 32, 32])
-    noise = rng.integers(0, 10, (int(rng.choice([2, 4])), len(trend)))
+    noise = rng.integers(0, 12, (int(rng.choice([2, 4, 4])), len(trend)))
     return runs_of(*(trend + noise) / 64, every=int(rng.choice([25, 50, 200])))
 
 
@@ -240,6 +252,7 @@ def tables(rng: Generator, kind: str, with_state: bool = False) -> Cases:
         Q = _table(rng, high=-1) if kind == "negative" else _table(rng, low=0)
         if kind == "ties":
             Q[::2, -1] = Q[::2].max(axis=1)
+            Q[-1] *= rng.integers(2)
         yield {"Q": Q} | ({"state": int(rng.integers(len(Q)))} if with_state else {})
 
 
@@ -247,6 +260,7 @@ def tables(rng: Generator, kind: str, with_state: bool = False) -> Cases:
 def reward_lists(rng: Generator, shortest: int) -> Cases:
     for length in range(shortest, 8):
         yield {"rewards": _table(rng, (length,)).tolist(), "gamma": _number(rng, 0.3, 0.95)}
+    yield {"rewards": [-1, -1, 0, -1, int(rng.integers(2, 20))], "gamma": _number(rng, 0.3, 0.95)}
 
 
 @generator
@@ -262,7 +276,8 @@ def floors(rng: Generator, moved: bool) -> Cases:
     for _ in range(3 if moved else 1):
         shelf, goal = rng.choice(16, 2, replace=False).tolist() if moved else (4, 8)
         for target in range(16 if moved else 9):
-            yield {"target": target, "shelf": shelf, "goal": goal}
+            tile = np.int64(target) if moved else target  # equal to a tile, but not the same object
+            yield {"target": tile, "shelf": shelf, "goal": goal}
 
 
 @generator

@@ -9,9 +9,17 @@ from lessons.helpers import probes
 from qcourse.marking import Mistake, any_of
 
 TABLE = np.array([[4.2, 9.8], [7.0, 1.5], [-5.0, -2.0]])
+WIDE = np.array([[0, 0, 0, 0, 0], [0.25, -8, 0.25, 0, 0.333]])
 
 DISCOUNTED_RETURN = dict(
-    examples=[([-1, 2, 10], 0.5), ([3], 0.9), ([], 0.9)],
+    examples=[
+        ([-1, 2, 10], 0.5),
+        ([3], 0.9),
+        ([], 0.9),
+        ([1, 1, 0, 1], 0.333),
+        ([2, 5], 0),
+        ([2, 5], 1),
+    ],
     mistakes={
         "no discount": (
             "That is the plain sum. Each later reward is multiplied by gamma once more.",
@@ -34,7 +42,7 @@ DISCOUNTED_RETURN = dict(
 )
 
 VALUE_OF_STATE = dict(
-    examples=[(TABLE, 0), (TABLE, 1), (TABLE, 2)],
+    examples=[(TABLE, 0), (TABLE, 1), (TABLE, 2), (WIDE, 0), (WIDE, 1)],
     mistakes={
         "argmax for max": (
             "np.argmax returns which action is best. A state's value is that action's Q-value.",
@@ -69,7 +77,7 @@ def any_tied_action(solution: Any, Q: np.ndarray) -> dict[str, Any]:
 
 GREEDY_POLICY = dict(
     expect=any_tied_action,
-    examples=[TABLE, np.array([[1.0, 3, 3], [2, 0, 1]])],
+    examples=[TABLE, np.array([[1.0, 3, 3], [2, 0, 1]]), WIDE],
     mistakes={
         "wrong axis": (
             "You found the best state for each action. Search along each row instead.",
@@ -94,7 +102,7 @@ GREEDY_POLICY = dict(
 )
 
 TABLE_BYTES = dict(
-    examples=[(50, 1, 4), (10, 3, 2), (10, 20, 4)],
+    examples=[(50, 1, 4), (10, 3, 2), (10, 20, 4), (7, 2, 3)],
     mistakes={
         "entries for bytes": (
             "That is the number of entries. Each takes several bytes.",
@@ -152,7 +160,7 @@ def halves_either_way(solution: Any, Q: Any, reward: float, **step: Any) -> dict
     )
     rows = (zip(*pair, strict=True) for pair in zip(down, up, strict=True))
     table = [[a if a == b else any_of([a, b]) for a, b in row] for row in rows]
-    return {"the result": table, "afterwards, Q": Q}
+    return {"the result, rounded": table, "the result": table, "afterwards, Q": Q}
 
 
 COPY = "given, Q = Q, np.array(Q, dtype=float)\n"
@@ -160,6 +168,7 @@ UNROUNDED = f"{COPY}{common.LOOK_UP}Q[state, action] = {common.toward('ahead')}\
 STORES = "given[state][action] = Q[state, action]\nreturn Q.round(1)"
 
 Q_LEARNING_UPDATE = dict(
+    probe=probes.update_and_rounding,
     expect=halves_either_way,
     examples=[
         *common.STEPS,
@@ -212,7 +221,17 @@ Q_LEARNING_UPDATE = dict(
 PAY = "pay, ordinary = solution(target, shelf, goal), solution(0, 1, 2)\n"
 
 GRID_REWARD = dict(
-    examples=[(1, 4, 8), (4, 4, 8), (8, 4, 8), (2, 2, 0), (0, 2, 0)],
+    examples=[
+        (1, 4, 8),
+        (4, 4, 8),
+        (8, 4, 8),
+        (2, 2, 0),
+        (0, 2, 0),
+        (0, 0, 5),
+        (9, 1, 2),
+        (np.int64(3), 3, 5),
+        (np.int64(5), 3, 5),
+    ],
     mistakes={
         "moves are free": (
             "An ordinary move has a cost. If it were free, a detour would cost almost nothing.",
@@ -250,6 +269,9 @@ GREEDY_PATH = dict(
         (np.array([[1.0, 2], [3, 4], [1, 0]]), CORRIDOR, 0, 2, 5),
         (np.array([[1.0, 2], [4, 3], [1, 0]]), CORRIDOR, 1, 2, 3),
         (np.array([[1.0, 2], [3, 4], [1, 0]]), CORRIDOR, 2, 2, 5),
+        (np.array([[2.0, 1], [-3, -4], [1, 0]]), CORRIDOR, 2, 0, 2),
+        (np.array([[2.0, 1], [3, 4], [1, 0]]), CORRIDOR, 0, 2, 2),
+        (np.array([[1.0, 2], [3, 4], [1, 0]]), CORRIDOR, 0, 2, 0),
     ],
     mistakes={
         "start left out": (

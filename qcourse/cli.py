@@ -89,7 +89,7 @@ def build(assignment: str | None) -> None:
     ours = (name for name in course.assignments() if is_ours(course, name))
     with course.lock():
         for name in [assignment] if assignment else ours:
-            _say([pipeline.build(course, load_master(course, name))])
+            _say(pipeline.build(course, load_master(course, name)))
 
 
 @contextlib.contextmanager

@@ -73,7 +73,7 @@ def record(course: Course, master: Master) -> list[Scorecard]:
     return cards
 
 
-def build(course: Course, master: Master) -> str:
+def build(course: Course, master: Master) -> list[str]:
     said = release.build(course, master)
     if course.students(master.name, "autograded"):  # Formgrader shows any new points from now on
         record(course, master)

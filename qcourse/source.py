@@ -16,6 +16,7 @@ from typing import Any
 
 from qcourse.errors import CourseError
 from qcourse.names import DEFINITIONS, sets_and_uses
+from qcourse.runtime.checks import assertions_in
 
 JSON = dict[str, Any]
 
@@ -30,6 +31,7 @@ class Definition:
 
     kind: str
     parameters: str  # as its `def` line has them
+    needs: tuple[int, ...]  # the places of those that it reads
     section: str  # the heading that it stands under, up to any colon
 
 
@@ -144,7 +146,10 @@ def definitions(notebook: JSON) -> dict[str, Definition]:
             for name in sorted(sets_and_uses(node)[0]):
                 if (name in tested or is_shown) and not (kind == VARIABLE and name in found):
                     parameters = ast.unparse(value.args) if kind == FUNCTION else ""
-                    found[name] = Definition(kind, parameters, section)
+                    read = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+                    own = value.args.args if kind == FUNCTION else []
+                    needs = tuple(at for at, one in enumerate(own) if one.arg in read)
+                    found[name] = Definition(kind, parameters, needs, section)
     return found
 
 
@@ -173,6 +178,16 @@ def _is_plain_python(code: str) -> bool:
     with contextlib.suppress(SyntaxError):
         return bool(ast.parse(code))
     return False
+
+
+def is_self_check(node: ast.stmt) -> bool:
+    return isinstance(node, ast.With) and ast.unparse(node.items[0]).startswith("self_check(")
+
+
+@functools.lru_cache(maxsize=256)
+def visible_assertions(test: str) -> list[str]:
+    blocks: Any = filter(is_self_check, parsed(test).body)
+    return [code for block in blocks for code in assertions_in(block.body)]
 
 
 def fill_in(notebook: Any) -> None:

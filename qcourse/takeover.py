@@ -40,7 +40,7 @@ def _generate(converter: Any, course: Course, master: Master) -> None:
     if course.folder("release", ".", master.name).exists() and not converter.force:
         converter.log.info("Skipping %s, which is released. --force makes it again.", master.name)
     else:
-        converter.log.info("%s", pipeline.build(course, master))
+        converter.log.info("%s", "\n".join(pipeline.build(course, master)))
 
 
 def _autograde(converter: Any, course: Course, master: Master) -> None:

@@ -158,6 +158,7 @@ def fast_train(
             jobs = [pool.submit(train_one, *job) for job in zip(seeds, controls, strict=True)]
             while wait(jobs, timeout=0.1).not_done:
                 bar.update(int(controls[:, 0].sum()) - bar.n)
+            bar.update(int(controls[:, 0].sum()) - bar.n)
             return [job.result() for job in jobs]
         finally:  # an interrupt arrives in this thread, and the others must hear of it
             controls[:, 1] = 1

@@ -39,35 +39,53 @@ def _axes_drawn_by(function: Any, *arguments: Any) -> Iterator[list[Any]]:
             plt.close(number)
 
 
-def _labelled(ax: Any) -> bool:
-    return bool(ax.get_xlabel().strip() and ax.get_ylabel().strip())
+def _labels(ax: Any, across: str, down: str) -> str:
+    """Swapped only if a label plainly names what the other axis shows."""
+    figure = ax.figure
+    x, y = ax.get_xlabel() or figure.get_supxlabel(), ax.get_ylabel() or figure.get_supylabel()
+    if not (x.strip() and y.strip()):
+        return "missing on an axis"
+    names = [[bool(re.search(word, text, re.I)) for word in (across, down)] for text in (x, y)]
+    return "swapped" if names == [[False, True], [True, False]] else "in place"
+
+
+def _drawn_on(ax: Any) -> Iterator[np.ndarray]:
+    """The points of each line, set of marks, or row of bars."""
+    for line in ax.lines:
+        if hasattr(line, "get_slope"):  # from axline, whose own points are only its two ends
+            start, end = line.get_xy1(), line.get_xy2()
+            yield np.array([start, end or np.add(start, [1, line.get_slope()])], dtype=float)
+        else:
+            yield np.ma.filled(line.get_xydata())
+    for group in ax.collections:
+        yield from group.get_segments() if hasattr(group, "get_segments") else [group.get_offsets()]
+    for bars in (group for group in ax.containers if hasattr(group, "patches")):
+        yield np.array([[bar.get_center()[0], bar.get_height()] for bar in bars.patches])
 
 
 def curve_shown(function: Any, episodes: Any, deltas: Any, threshold: float) -> Reading:
-    with _axes_drawn_by(function, episodes, deltas, threshold) as axes:
-        drawn = []
-        for ax in axes:
-            drawn += [(ax, np.ma.filled(line.get_xydata())) for line in ax.lines]
-            for group in ax.collections:
-                parts = getattr(group, "get_segments", None)
-                drawn += [(ax, xy) for xy in (parts() if parts else [group.get_offsets()])]
+    with _axes_drawn_by(function, episodes.copy(), deltas.copy(), threshold) as axes:
+        drawn = [(ax, xy) for ax in axes for xy in _drawn_on(ax)]
         curves = [(ax, xy) for ax, xy in drawn if len(xy) > 2 and np.ptp(xy[:, 1]) > 0]
         if not curves:
-            return {"a curve is drawn": False}
+            return {"whether a curve is drawn": False}
         # A smoothed line may be drawn as well: read the curve that is closest to the data.
         ax, curve = min(
             curves,
             key=lambda c: np.abs(c[1][:, 1] - deltas).max() if len(c[1]) == len(deltas) else np.inf,
         )
         levels = [xy[0, 1] for _, xy in drawn if len(xy) > 1 and np.ptp(xy[:, 1]) == 0]
+        xs: Any = curve[:, 0]
+        if np.allclose(xs, range(len(xs))):  # positions, whose ticks may say what they stand for
+            xs = ticks if None not in (ticks := _tick_numbers(ax.xaxis, xs)) else xs
         return {
-            "a curve is drawn": True,
+            "whether a curve is drawn": True,
             "the curve's y": curve[:, 1],
-            "the curve's x": curve[:, 0],
-            "the height of the horizontal line": (
-                min(levels, key=lambda level: abs(level - threshold), default=None)
+            "the curve's x": xs,
+            "the height of the horizontal line": min(
+                levels, key=lambda level: abs(level - threshold), default=None
             ),
-            "both axes have labels": _labelled(ax),
+            "the labelling": _labels(ax, "episode|checkpoint", "delta|Δ|change"),
         }
 
 
@@ -101,7 +119,7 @@ def _colour_grid(ax: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
 
 
 def heatmap_shown(function: Any, scores: Any, decay: float) -> Reading:
-    with _axes_drawn_by(function, scores, decay) as axes:
+    with _axes_drawn_by(function, dict(scores), decay) as axes:
         for ax in axes:
             if ax.get_label() != "<colorbar>" and (grid := _colour_grid(ax)):
                 values, xs, ys = grid
@@ -109,13 +127,14 @@ def heatmap_shown(function: Any, scores: Any, decay: float) -> Reading:
                 columns = _tick_numbers(ax.xaxis, (xs[1:] + xs[:-1]) / 2)
                 down, across = (np.argsort([n or 0 for n in side]) for side in (rows, columns))
                 return {
-                    "a heatmap is drawn": True,
+                    "whether a heatmap is drawn": True,
+                    "the sorted list of its values": np.sort(values, axis=None),
                     "the sorted list of row ticks": [rows[i] for i in down],
                     "the sorted list of column ticks": [columns[i] for i in across],
                     "the heatmap": values[down][:, across],
-                    "both axes have labels": _labelled(ax),
+                    "the labelling": _labels(ax, "gamma|γ|discount", "alpha|α|learning.rate"),
                 }
-        return {"a heatmap is drawn": False}
+        return {"whether a heatmap is drawn": False}
 
 
 def warm_up() -> None:

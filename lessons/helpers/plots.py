@@ -1,8 +1,11 @@
 """The notebooks' figures. Each has a white ground of its own, so it reads well in any theme."""
 
 import base64
+import contextlib
 import io
+from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -87,13 +90,18 @@ def draw_table(Q: np.ndarray, title: str = "", digits: int = 2) -> None:
 
 
 def draw_bands(
-    x: Any, curves: dict[str, Any], levels: dict[str, float], ylabel: str, **axes: Any
+    x: Any,
+    curves: dict[str, Any],
+    levels: dict[str, float],
+    ylabel: str,
+    band: bool = True,
+    **axes: Any,
 ) -> None:
     """Draws each curve's mean over seeds (its rows), in a band that holds the middle 80%."""
     ax = plt.subplots()[1]
     for label, rows in curves.items():
         (line,) = ax.plot(x, np.mean(rows, axis=0), label=label, lw=1.8)
-        if len(rows) > 1:
+        if band and len(rows) > 1:
             low, high = np.quantile(rows, [0.1, 0.9], axis=0)
             ax.fill_between(x, low, high, color=line.get_color(), alpha=0.18, lw=0)
     for (label, level), style in zip(levels.items(), ("--", ":", "-."), strict=False):
@@ -103,7 +111,9 @@ def draw_bands(
     plt.show()
 
 
-def draw_learning(groups: dict[str, list[Run]], title: str = "", win_rate: bool = False) -> None:
+def draw_learning(
+    groups: dict[str, list[Run]], title: str = "", win_rate: bool = False, band: bool = True
+) -> None:
     """Draws learning curves between the random agent's line and the best possible one."""
     first = next(iter(groups.values()))[0]
     curves: dict[str, Any] = {}
@@ -115,7 +125,7 @@ def draw_learning(groups: dict[str, list[Run]], title: str = "", win_rate: bool 
     best, random = best_possible_success(first.env), exact_success(first.env, 0 * first.Q)
     levels = {f"best possible, {best:.1%}": best, f"random agent, {random:.1%}": random}
     label = "chance of reaching the goal"
-    draw_bands(first.episodes, curves, levels, label, title=title, ylim=(-0.03, 1.03))
+    draw_bands(first.episodes, curves, levels, label, band, title=title, ylim=(-0.03, 1.03))
 
 
 def draw_sizes(sizes: dict[int, list[int]]) -> None:
@@ -124,7 +134,22 @@ def draw_sizes(sizes: dict[int, list[int]]) -> None:
     limits = {"a data centre, 1 EB": 1e18, "a laptop, 16 GB": 16e9}
     axes = {"xlabel": "number of sensors", "yscale": "log", "ylim": (10, 1e22)}
     sensors = np.arange(max(map(len, sizes.values()))) + 1
-    draw_bands(sensors, curves, limits, "bytes", title="The size of a table with 4 actions", **axes)
+    title = "The size of a table with 4 actions"
+    draw_bands(sensors, curves, limits, "bytes", False, title=title, **axes)
+
+
+@contextlib.contextmanager
+def titled(title: str, colour_range: tuple[float, float] | None = None) -> Iterator[None]:
+    """Gives the figure that the block draws a title, even if the block shows or closes it."""
+    with mock.patch.multiple(plt, show=mock.DEFAULT, close=mock.DEFAULT):
+        yield
+    for ax in plt.gcf().axes[:1]:
+        ax.set_title(title)
+        for cells in [*ax.images, *ax.collections] if colour_range else []:
+            cells.set_clim(colour_range)
+            for number in ax.texts:  # whose own colours were chosen for another range
+                number.set(color="black", bbox={"facecolor": "white", "alpha": 0.75, "pad": 1.5})
+    plt.show()
 
 
 def animate(env: Any, Q: np.ndarray, seed: int = 0) -> None:

@@ -1,11 +1,14 @@
 """Probes for the exercises that one call cannot judge: chance, a quiz and the sweep."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+
+INTEGERS = int, np.integer
 
 
 class Run(SimpleNamespace):
@@ -19,6 +22,15 @@ def quiz_answer(function: Any, question: int) -> dict[str, Any]:
     return {f"your answer to question {question}": str(letter).strip(" ().").lower()}
 
 
+def update_and_rounding(function: Any, **step: Any) -> dict[str, Any]:
+    """The update can be right though it is not rounded."""
+    rounded = result = function(*step.values())
+    with contextlib.suppress(TypeError, ValueError):
+        rounded = np.round(np.array(result, dtype=float), 1) if np.ndim(result) else result
+    facts = {"the result, rounded": rounded, "the result": result}
+    return facts | {"afterwards, Q": step["Q"]}
+
+
 def _repeats(outcomes: list[str]) -> Counter[str]:
     """Counts, over pairs of calls that do not overlap, how often both came out the same."""
     pairs = zip(outcomes[::2], outcomes[1::2], strict=False)
@@ -29,17 +41,22 @@ def action_counts(
     function: Any, Q: np.ndarray, state: int, epsilon: float, _draws: int, _seed: int
 ) -> dict[str, Any]:
     rng = np.random.default_rng(_seed)
-    actions = [
-        str(int(action))
-        if isinstance(action, (int, np.integer)) and type(action) is not bool
-        else f"{action!r:.40}, which is not an integer,"
-        for action in (function(Q, state, epsilon, rng) for _ in range(_draws))
-    ]
+    returned = [function(Q, state, epsilon, rng) for _ in range(_draws)]
+    kinds = {kind for kind in map(type, returned) if kind is bool or not issubclass(kind, INTEGERS)}
+    actions = [_as_action(action) for action in returned] if kinds else [*map(str, returned)]
     return {
-        "afterwards, Q": Q,
         "the action": dict(Counter(actions).most_common(50)),
         "the action of two calls in a row": _repeats(actions),
+        "the type of the action": min((kind.__name__ for kind in kinds), default="int"),
+        "afterwards, Q": Q,
     }
+
+
+def _as_action(value: Any) -> str:
+    """2.0 and array([2]) mean action 2, though they are not what is asked for."""
+    with contextlib.suppress(TypeError, ValueError):
+        return f"{np.array(value).item():g}"
+    return f"{value!r:.40}"
 
 
 def coin_flips(
@@ -60,7 +77,10 @@ def coin_flips(
         flips.append(" and ".join(changed) or "neither")
     return {
         "the table that changed": Counter(flips),
-        **{name: [found[key] for key in sorted(found)[:20]] for name, found in seen.items()},
+        **{
+            name: [found[key] for key in sorted(found)[:20]] or "never changed"
+            for name, found in seen.items()
+        },
         "the table of two calls in a row": _repeats(flips),
     }
 

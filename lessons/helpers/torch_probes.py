@@ -15,13 +15,16 @@ def network_made(function: Any, n_states: int, n_actions: int) -> Reading:
         torch.manual_seed(0)
         network = function(n_states, n_actions)
         if not isinstance(network, torch.nn.Module):
-            return {"the result is a torch.nn.Module": False}
+            return {"whether the result is a torch.nn.Module": False}
         states = torch.eye(n_states)
         shape = list(network(states).shape)
-        reading: Reading = {"the result is a torch.nn.Module": True, "the output's shape": shape}
+        reading: Reading = {
+            "whether the result is a torch.nn.Module": True,
+            "the output's shape": shape,
+        }
         weights = [weight for weight in network.parameters() if weight.requires_grad]
         if shape != [n_states, n_actions] or not weights:
-            return reading | {"it has weights to learn": bool(weights)}
+            return reading | {"whether it has weights to learn": bool(weights)}
         goal = torch.tensor([3.0, -3.0]).repeat(n_actions)[:n_actions].expand(n_states, -1)
         reached = False
         for step in range(400):
@@ -33,7 +36,10 @@ def network_made(function: Any, n_states: int, n_actions: int) -> Reading:
                 for weight, slope in zip(weights, slopes, strict=True):
                     if slope is not None:
                         weight -= (0.02 if step < 50 else 0.05) * slope.sign()
-        return reading | {"it has weights to learn": True, "it can learn any real value": reached}
+        return reading | {
+            "whether it has weights to learn": True,
+            "whether it can learn any real value": reached,
+        }
 
 
 def loss_and_gradients(
@@ -58,12 +64,12 @@ def loss_and_gradients(
         gamma,
     )
     if not (isinstance(loss, torch.Tensor) and loss.requires_grad and loss.numel() == 1):
-        return {"the loss is one number that carries a gradient": False}
+        return {"whether the loss is one number that carries a gradient": False}
     loss.backward()
     own, other = (layer.weight.grad for layer in layers)
     return {
-        "the loss is one number that carries a gradient": True,
+        "whether the loss is one number that carries a gradient": True,
         "the loss": loss.item(),
-        "the gradient reaches target_network": other is not None and bool(other.any()),
+        "whether the gradient reaches target_network": other is not None and bool(other.any()),
         "the gradient of network": None if own is None else own.T,
     }

@@ -57,6 +57,8 @@ def literal(value: Any, exact: bool = True) -> str:
     if type(value) in (list, tuple):
         items = "".join(f"{inner(item)}, " for item in value).rstrip()
         return f"[{items.rstrip(',')}]" if isinstance(value, list) else f"({items})"
+    if isinstance(value, np.generic) and exact:
+        return f"{inner(np.array(value))}[()]"
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float):
         text = repr(value if exact else float(f"{value:.12g}"))

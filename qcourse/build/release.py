@@ -1,5 +1,6 @@
 """`qcourse build`: nbgrader's own generate_assignment, between checks."""
 
+import ast
 import copy
 import logging
 import re
@@ -18,6 +19,7 @@ from qcourse.build.audit import code_lines, leaks
 from qcourse.build.checks import prove_mistakes, stored_checks
 from qcourse.build.kernel import prove_runs
 from qcourse.build.master import load_master, naming, sources
+from qcourse.build.mutants import survivors
 from qcourse.course import Course
 from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.grade import judge_code, prove_tests
@@ -56,7 +58,17 @@ def set_up_for_students(course: Course, master: Master) -> str:
             checks, parts = stored_checks(master, others, earlier), set_up.split(cell)
         except GraderFault as error:
             raise CourseError(f"In source/{master.name}: {error}.") from None
-        made = set_up.released(parts, course.root, checks, master.files)
+        texts = (text for text, tests in master.handout.cells if not tests)
+        steps = (step for text in texts for step in source.steps_of(text))
+        given = {
+            name
+            for node, sets, _ in steps
+            if not isinstance(node, ast.If | ast.For)
+            for name in sets
+        }
+        made = set_up.released(
+            parts, course.root, checks, master.files, given - set(master.exercises)
+        )
         return f"{made}\n{parts.rest}".strip()
     return ""
 
@@ -70,8 +82,8 @@ def _solved(release: JSON, original: JSON) -> JSON:
     return solved
 
 
-def _prove(master: Master, release: JSON, originals: dict[str, JSON]) -> int:
-    """Returns the number of named mistakes."""
+def _prove(master: Master, release: JSON, originals: dict[str, JSON]) -> tuple[int, list[str]]:
+    """Returns the number of named mistakes, and the edits of the solution that get through."""
     blank = judge_code(master, [cell["source"] for cell in source.code_cells(release)])
     if free := [test for test, auto in blank.items() if auto.points]:
         raise CourseError(f"the blank notebook earns marks: {', '.join(free)}.")
@@ -84,7 +96,7 @@ def _prove(master: Master, release: JSON, originals: dict[str, JSON]) -> int:
             pool.submit(prove_runs, release, beside, False),
         ]
         try:
-            return prove_mistakes(master)
+            return prove_mistakes(master), survivors(master)
         except GraderFault as error:
             raise CourseError(f"{error}.") from None
         finally:  # what students would see matters more
@@ -92,15 +104,15 @@ def _prove(master: Master, release: JSON, originals: dict[str, JSON]) -> int:
                 run.result()
 
 
-def build(course: Course, master: Master) -> str:
-    """Replaces the release only if every check passes. Returns a line that says so."""
+def build(course: Course, master: Master) -> list[str]:
+    """Replaces the release only if every check passes. Returns what to tell the instructor."""
     name, cell = master.name, set_up_for_students(course, master)
     originals = sources(course) | {name: read_source(course.notebook("source", name))}
     with tempfile.TemporaryDirectory() as scratch:
         made = generate(course, name, Path(scratch, "trial"), cell, record=False)
         release = read_source(made / f"{name}.ipynb")
         with naming(name):
-            mistakes = _prove(master, release, originals)
+            mistakes, gaps = _prove(master, release, originals)
         made = generate(course, name, Path(scratch, "final"), cell, record=True)
         handed_out.remember(course, name, release)
         target = course.folder("release", ".", name)
@@ -120,4 +132,6 @@ def build(course: Course, master: Master) -> str:
         said += f" The self-check has only the visible assertions for: {', '.join(bare)}."
     if master.files and not (master.set_up and set_up.packed(master.files)):
         said += f" Hand out with the notebook: {', '.join(master.files)}."
-    return said
+    if gaps:
+        said += f" Of small edits of the solution, {len(gaps)} get through. Add inputs like theirs:"
+    return [said, *(f"  {gap}" for gap in gaps)]

@@ -5,6 +5,7 @@ import base64
 import re
 import textwrap
 import zlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,7 +92,13 @@ def packed(files: dict[str, bytes]) -> dict[str, str]:
     return {name: base64.b64encode(data).decode() for name, data in found.items() if fits}
 
 
-def released(set_up: SetUp, root: Path, checks: dict[str, str], files: dict[str, bytes]) -> str:
+def released(
+    set_up: SetUp,
+    root: Path,
+    checks: dict[str, str],
+    files: dict[str, bytes],
+    given: Collection[str] = (),
+) -> str:
     """The cell without its `rest`. `checks` has the source of each exercise's Check."""
     stored = "".join(f"    {name!r}: {_renamed(text)},\n" for name, text in checks.items())
     original = {new: old for old, new in RELEASED_AS.items()}
@@ -111,7 +118,7 @@ def released(set_up: SetUp, root: Path, checks: dict[str, str], files: dict[str,
     body += [
         "from self_checks.checks import Check, Checks",
         "from self_checks.diagnosis import Examples",
-        f"_checks = Checks({{\n{stored}}})",
+        f"_checks = Checks({{\n{stored}}}, {sorted(given)})",
         *(
             f"{alias.asname or alias.name} = _checks.{alias.name}"
             for node in ast.walk(source.parsed(set_up.checks))

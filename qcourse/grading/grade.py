@@ -48,7 +48,7 @@ def _graded(master: Master, files: Files) -> tuple[Autograded, bytes]:
     master = _proven.get(master.digest, master)
     submission = choose(master, files)
     prove_tests(master)
-    tries = Tries(master, submission.cells, submission.beside).run()
+    tries = Tries(master, submission.cells, submission.beside).run().find_slips()
     result = Autograded(GRADED, submission.notes, tries.auto_marks, seed=master.seed)
     result.code = {name: tries.code.get(name, "") for name in master.functions}
     result.notes += _false_ticks(master, submission.cells, tries)

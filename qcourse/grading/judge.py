@@ -10,7 +10,7 @@ import threading
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 from types import CodeType
-from typing import Any, TypeGuard
+from typing import Any
 
 from qcourse import source
 from qcourse.errors import GraderFault, Stopped
@@ -19,10 +19,11 @@ from qcourse.grading.model import AutoMark, Master
 from qcourse.grading.remote import Remote, StandIn
 from qcourse.grading.solution import Solution
 from qcourse.marking.bench import CURRENT, Answer, Bench
-from qcourse.marking.marks import Marks, Total, earned
+from qcourse.marking.exercise import Exercise
+from qcourse.marking.marks import Marks, Part, Total, earned
 from qcourse.names import sets_and_uses
 from qcourse.runtime.diagnosis import Diagnosis, raised
-from qcourse.runtime.probes import Case, Function, error_reading
+from qcourse.runtime.probes import Case, Function, call, error_reading
 from qcourse.runtime.readings import Reading
 from qcourse.sandbox.lessons import importer
 from qcourse.sandbox.objects import Named
@@ -31,16 +32,11 @@ from qcourse.source import Test
 _in_one_folder = threading.Lock()  # threads share the working folder
 
 
-def is_self_check(node: ast.stmt) -> TypeGuard[ast.With]:
-    return isinstance(node, ast.With) and ast.unparse(node.items[0]).startswith("self_check(")
-
-
 @functools.lru_cache(maxsize=256)
 def _compiled(code: str, master: Master) -> tuple[CodeType, CodeType, set[str]]:
     """A test cell, after the given code that it uses; its last expression; the names it reads."""
     cell, last = ast.parse(code), None
-    # A self-check can only print, so it cannot change a mark.
-    cell.body = [node for node in cell.body if not is_self_check(node)]
+    cell.body = [node for node in cell.body if not source.is_self_check(node)]  # Marks runs it
     texts = [master.set_up_imports, *(text for text, tests in master.handout.cells if not tests)]
     steps = [step for text in texts for step in source.steps_of(text)]
     answers = {*master.exercises, "ready"}
@@ -71,7 +67,7 @@ class GradersBench(Bench):
         self.solution, self.remotes, self.points = solution, remotes, test.points
         master = solution.master
         self.definitions, self.seed = master.exercises, master.seed
-        self.memory = _memory(master, test)
+        self.memory, self.visible = _memory(master, test), source.visible_assertions(test.source)
 
     def answer(self, name: str, given: Any) -> Answer:
         if type(given) is StandIn:
@@ -110,8 +106,34 @@ def judge(
     solution: Solution, test: Test, kernel: Kernel, about: dict[str, Description]
 ) -> tuple[AutoMark, list[Marks]]:
     """`about` describes each of `exercises_in` the test."""
+    return _judge(solution, test, {name: Remote(kernel, name, about[name]) for name in about})
+
+
+def tried_on(
+    solution: Solution, test: Test, kernel: Kernel
+) -> tuple[Exercise, list[Case], list[Reading]]:
+    """What a test tries on an answer that passes, examples first, and what it expects."""
+    names = exercises_in(solution.master, test)
+    remotes = {name: Remote(kernel, name, kernel.describe(name)) for name in names}
+    made = [m for m in _judge(solution, test, remotes)[1] if m.answer.name == test.function]
+    exercise = (
+        made[0].exercise if made else Exercise(test.function, GradersBench(solution, test, {}))
+    )
+    batches = {exercise.key(exercise.shown): exercise.shown} | (made[0].tried if made else {})
+    cases = [case for batch in batches.values() for case in batch]
+    expected = [right for key, batch in batches.items() for right in exercise.expected(batch, key)]
+    if exercise.probe is call and not exercise.expect:
+        with contextlib.suppress(GraderFault):  # its results cannot be compared
+            expected += exercise.expected(own := exercise.cases(remotes[test.function].calls))
+            cases += own
+    visible = source.visible_assertions(test.source)
+    return exercise, [*cases, *visible], [*expected, *({} for _ in visible)]
+
+
+def _judge(
+    solution: Solution, test: Test, remotes: dict[str, Remote]
+) -> tuple[AutoMark, list[Marks]]:
     master = solution.master
-    remotes = {name: Remote(kernel, name, about[name]) for name in about}
     token = CURRENT.set(GradersBench(solution, test, remotes))
     try:
         with _among(master.files):
@@ -119,7 +141,8 @@ def judge(
     except Stopped as stop:
         return AutoMark(0.0, remotes[test.function].stopped or stop.diagnosis), []
     except AssertionError as error:
-        return AutoMark(0.0, Diagnosis("fails a test", str(error) or "it fails a hidden test")), []
+        what = str(error) or remotes[test.function].last_call or "it fails a hidden test"
+        return AutoMark(0.0, Diagnosis("fails a test", what)), []
     except Exception as error:
         if not any(remote.was_used for remote in remotes.values()):
             raise GraderFault(f"the test {test.id} is broken: {error!r}") from error
@@ -147,6 +170,9 @@ def _run(master: Master, test: Test, remotes: dict[str, Remote]) -> tuple[Any, l
     value = eval(last, namespace)
     found = (v.marks if type(v) is Total else v for v in [*namespace.values(), value])
     made = list(dict.fromkeys(marks for marks in found if type(marks) is Marks))
+    if not made and value is None:  # plain assertions, which have passed
+        made = [Marks(test.function)]
+        made[0].parts.append(Part("the hidden tests", 1, passed=True))
     for marks in made:
         marks.total()
     if made and (value is None or made[1:]):  # a forgotten total must not mean full marks

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from qcourse.errors import GraderFault, Stopped
 from qcourse.grading.model import Master
-from qcourse.runtime.diagnosis import Diagnosis, raised
+from qcourse.runtime.diagnosis import Diagnosis, Traits, of_a_crash, raised
 from qcourse.runtime.readings import Reading
 from qcourse.sandbox.host import GARBLED, Budget, Child, Sandbox
 from qcourse.sandbox.policy import Plan
@@ -43,7 +43,7 @@ class Raised(Stopped):
     """The code raised an error, and its process lives on."""
 
     def __init__(self, error: Reading) -> None:
-        super().__init__(Diagnosis(f"raises {error['error']}", raised(error)))
+        super().__init__(of_a_crash(error, raised(error)))
         self.name = error["error"]
 
 
@@ -73,13 +73,22 @@ def _gaps(value: Any) -> set[tuple[str, str]]:
     return {gap for gap in _list(value) if type(gap) is tuple and [*map(type, gap)] == [str, str]}
 
 
+def _traits(about: Any) -> Traits:
+    unused, outside = [*_list(_field(about, "traits")), None, None][:2]
+    return Traits(
+        set(map(_text, _list(_field(about, "mentions")))),
+        {at: _text(name)[:99] for at, name in unused.items()} if type(unused) is dict else {},
+        [_text(name)[:99] for name in _list(outside)],
+    )
+
+
 class Description(NamedTuple):
     """A function at one moment of a run."""
 
     is_written: bool
     error: Reading | None  # why its definition failed
     code: str
-    mentions: set[str]
+    traits: Traits
     fingerprint: str
     gaps: set[tuple[str, str]]
 
@@ -123,7 +132,7 @@ class Kernel:
             is_written,
             _checked_error(error) if error else None,
             _text(code)[:MAX_TEXT],
-            set(map(_text, _list(_field(about, "mentions")))),
+            _traits(about),
             _text(_field(about, "fingerprint")),
             _gaps(_field(about, "gaps")),
         )

@@ -17,7 +17,7 @@ from qcourse.source import Definition, Test, code_cells, name_of
 
 GRADED, GRADER_ERROR = "graded", "grader-error"
 WAITS = "waits for a person"  # in place of a mistake's name
-FORMAT = 1  # of result.json
+FORMAT = 2  # of result.json; in 1, a diagnosis had three fields
 
 Files = dict[str, bytes | None]  # by name; None stands for a file that is past the size limit
 

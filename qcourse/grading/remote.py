@@ -2,6 +2,8 @@
 
 import builtins
 import contextlib
+import copy
+from collections import deque
 from typing import Any
 
 from qcourse.errors import Stopped
@@ -9,9 +11,11 @@ from qcourse.grading.kernel import Description, Kernel, Raised, checked_readings
 from qcourse.marking.bench import Answer
 from qcourse.runtime.diagnosis import NOT_WRITTEN, Diagnosis, raised
 from qcourse.runtime.probes import Case, Function
-from qcourse.runtime.readings import Reading
+from qcourse.runtime.readings import Reading, as_data, show
 from qcourse.sandbox import objects
 from qcourse.sandbox.wire import Handle
+
+MOST_CALLS = 200
 
 
 def _unusable(about: Description) -> Diagnosis | None:
@@ -21,9 +25,9 @@ def _unusable(about: Description) -> Diagnosis | None:
         return NOT_WRITTEN
     if about.error["error"] != "SyntaxError":
         return Diagnosis("cannot be defined", f"when it was defined, {raised(about.error)}")
-    what = "syntax error: {detail} at `{line}`".format(**about.error)
+    what = f"syntax error: {about.error['detail']}"
     why = "Python cannot read the function. Run its cell, and mend the line that it shows."
-    return Diagnosis("syntax error", what, why)
+    return Diagnosis("syntax error", what, why, about.error["line"])
 
 
 def _catchable(error: Raised) -> Stopped:
@@ -37,7 +41,9 @@ def _catchable(error: Raised) -> Stopped:
 
 class Remote(Answer):
     def __init__(self, kernel: Kernel, name: str, about: Description) -> None:
-        self.kernel, self.name, self.mentions = kernel, name, about.mentions
+        self.kernel, self.name, self.traits = kernel, name, about.traits
+        self.calls: deque[tuple[Any, ...]] = deque(maxlen=MOST_CALLS)  # that the test made itself
+        self.last: tuple[Any, Any] | None = None  # the last, and its result
         self.stopped, self.was_used = _unusable(about), False
 
     def observe(self, probe: Function, cases: list[Case]) -> list[Reading]:
@@ -52,13 +58,26 @@ class Remote(Answer):
         return self.do("value", objects.Named(self.name))
 
     def do(self, operation: str, *arguments: Any, **named: Any) -> Any:
+        is_own = operation == "call" and arguments[0]._target == objects.Named(self.name)
+        given = None
+        if is_own and not named and StandIn not in map(type, arguments[1:]):
+            self.calls.append(given := copy.deepcopy(arguments[1:]))
         content = self._ask("do", operation, list(arguments), named)
         try:
             returned, changed = self._with_stand_ins(content)
             objects.copy_back([*arguments, *named.values()], changed)
         except (TypeError, ValueError, OverflowError, AttributeError, RecursionError):
             raise Stopped(Diagnosis("changes its input", "it made an argument unusable")) from None
+        self.last = None if given is None or type(returned) is StandIn else (given, returned)
         return returned
+
+    @property
+    def last_call(self) -> str:
+        """For a test that failed without a message."""
+        if not self.last:
+            return ""
+        given, returned = ", ".join(map(show, self.last[0])), show(as_data(self.last[1]))
+        return f"a test failed after {self.name}({given}) gave {returned}"
 
     def _with_stand_ins(self, value: Any) -> Any:
         if type(value) is Handle:

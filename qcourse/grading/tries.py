@@ -16,15 +16,16 @@ from qcourse.errors import Stopped
 from qcourse.grading import plans
 from qcourse.grading.document import Cell
 from qcourse.grading.doubts import doubt
-from qcourse.grading.judge import exercises_in, is_self_check, judge
+from qcourse.grading.judge import exercises_in, judge
 from qcourse.grading.kernel import Description, Exchange, Kernel
 from qcourse.grading.lender import Lender, solution_uses
+from qcourse.grading.mending import inputs_of, mend
 from qcourse.grading.model import AutoMark, Master
 from qcourse.grading.solution import Solution
-from qcourse.marking.marks import ONLY_THE_EXAMPLES, Marks
+from qcourse.marking.marks import Marks
 from qcourse.runtime.diagnosis import NOT_WRITTEN, TOO_SLOW, Diagnosis
 from qcourse.sandbox.policy import Plan
-from qcourse.source import FUNCTION, Test
+from qcourse.source import FUNCTION, Test, is_self_check
 
 MAX_ROUNDS = 4
 MAX_CHECKS = 3  # self-checks of one function in a run
@@ -85,16 +86,35 @@ class Tries:
 
     def fails_self_check(self, test: Test) -> bool:
         """Whether a test that lost marks also fails on the examples that the student can see."""
-        auto = self.auto_marks[test.id]
+        auto, made = self.auto_marks[test.id], self.made.get(test.id)
         if auto.points is None or not auto.diagnosis:
             return False
-        if any(marks.exercise.shown for marks in self.made.get(test.id, [])):
-            return auto.diagnosis.mistake != ONLY_THE_EXAMPLES
-        checks = [node for node in ast.parse(test.source).body if is_self_check(node)]
-        visible = "\n".join(ast.unparse(line) for node in checks for line in node.body)
+        if made:
+            return any(marks.fails_self_check or marks.answer.stopped for marks in made)
+        checks = filter(is_self_check, ast.parse(test.source).body)
+        visible = "\n".join(map(ast.unparse, checks))
         master = replace(self.master, tests=[replace(test, source=f"{visible}\npass")])
-        vars(master)["handout"] = self.master.handout
         return bool(Tries(master, self.cells, self.plan.files).run().auto_marks[test.id].diagnosis)
+
+    def find_slips(self) -> "Tries":
+        """Adds the line, and a repair, to each diagnosis for which one is found."""
+        for test in self._short():
+            auto, code = self.auto_marks[test.id], self.code.get(test.function, "")
+            found = auto.diagnosis
+            if auto.points is None or found in (None, NOT_WRITTEN) or "def " not in code:
+                continue
+            if found and (inputs := inputs_of(self.master, test)):
+                with (
+                    contextlib.closing(self.reference),
+                    contextlib.closing(Lender(self.master, self._lendable(test))) as lender,
+                    contextlib.closing(
+                        Kernel(self.master, self._forgiving, lender=lender)
+                    ) as kernel,
+                    contextlib.suppress(Stopped),
+                ):
+                    list(kernel.pauses(set()))
+                    auto.diagnosis = mend(self.reference, test, kernel, code, inputs, found)
+        return self
 
     def _short(self) -> list[Test]:
         """The tests that have not given full marks."""
@@ -119,9 +139,9 @@ class Tries:
     def _forgiving(self) -> Plan:
         return plans.forgiving(self.master, self.cells, self.plan)
 
-    def _forgive(self, test: Test) -> None:
+    def _lendable(self, test: Test) -> tuple[str, ...]:
         function = test.function
-        lent = tuple(
+        return tuple(
             helper
             for helper in dict.fromkeys(other.function for other in self._short())
             if helper != function
@@ -129,7 +149,10 @@ class Tries:
             and function not in self.borrowed[helper]
             and not solution_uses(self.master, helper, function)
         )
-        with contextlib.closing(Lender(self.master, lent)) as lender:
+
+    def _forgive(self, test: Test) -> None:
+        function = test.function
+        with contextlib.closing(Lender(self.master, self._lendable(test))) as lender:
             self._run(self._forgiving, [test], lender)
         self.borrowed[function] |= lender.asked_for
         if lender.asked_for and test in self._short():  # it may rely on a quirk of its own helper

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from qcourse.runtime.diagnosis import Diagnosis
+from qcourse.runtime.diagnosis import Diagnosis, Traits
 from qcourse.runtime.probes import Case, Function
 from qcourse.runtime.readings import Reading
 from qcourse.source import Definition
@@ -19,7 +19,7 @@ class Answer(ABC):
     """A student's function, class or variable."""
 
     name: str
-    mentions: set[str]  # the names in its code
+    traits: Traits
     stopped: Diagnosis | None = None  # why it cannot be tried any more
 
     @abstractmethod
@@ -31,6 +31,7 @@ class Bench(ABC):
     definitions: dict[str, Definition]
     points: float | None  # of the cell, if they are known
     seed: int
+    visible: list[str]  # the assertions of its self-check, as code
     memory: dict[Hashable, Any]  # what this cell has learned of the solution
 
     @abstractmethod

@@ -46,7 +46,7 @@ class Exercise:
     praise: str = ""
 
     def __post_init__(self) -> None:
-        unknown = source.Definition(source.FUNCTION, "", "")
+        unknown = source.Definition(source.FUNCTION, "", (), "")
         self.definition = self.bench.definitions.get(self.name, unknown)
         self.secret = self.secret or self.definition.kind == source.VARIABLE
         self.unchanged = self.unchanged.split() if type(self.unchanged) is str else self.unchanged
@@ -70,19 +70,22 @@ class Exercise:
                 found.append(dict(zip(names, values, strict=False)))
         return found
 
-    def expected(self, cases: list[Case]) -> list[Reading]:
+    def key(self, cases: list[Case]) -> bytes:
         try:
-            key = hashlib.sha256(pickle.dumps((self.probe, cases))).digest()
+            return hashlib.sha256(pickle.dumps((self.probe, cases))).digest()
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise GraderFault(
                 f"an input or the probe of {self.name} cannot be sent to a student's notebook "
                 f"({error}). Write the input as code, or define it in lessons/helpers/"
             ) from None
+
+    def expected(self, cases: list[Case], key: bytes = b"") -> list[Reading]:
+        key = key or self.key(cases)
         return self.bench.remembered((self.name, key), lambda: self._expected(cases))
 
     def _expected(self, cases: list[Case]) -> list[Reading]:
-        if self.expect:
-            stated = [self.expect(self._solution, **case) for case in cases]  # type: ignore[arg-type]
+        if self.expect or not cases:
+            stated = [self.expect(self._solution, **case) for case in cases]  # type: ignore[arg-type, misc]
             found = [{fact: as_data(value) for fact, value in one.items()} for one in stated]
         else:
             both = [*cases, *self.shown]
@@ -170,7 +173,12 @@ class Exercise:
                 patterns = [_pattern(reading, right, mistake.facts) for reading, right in pairs]
                 sign = {i: pattern for i, pattern in enumerate(patterns) if pattern != expected[i]}
             signs.append((title, mistake.why, sign))
-        return Examples(self.probe, self.shown, expected, signs, self.advice, self.praise)
+        signs.sort(key=lambda sign: not isinstance(sign[2], str))
+        names = [part.partition("=")[0].strip() for part in self.definition.parameters.split(",")]
+        given = {name for case in self.shown if isinstance(case, dict) for name in case}
+        needs = [at for at in self.definition.needs if names[at] in given]
+        words = self.advice, self.praise
+        return Examples(self.probe, self.shown, expected, signs, needs, *words, self.secret)
 
 
 def _pattern(reading: Reading, right: Reading, facts: Collection[str]) -> Reading:

@@ -12,8 +12,8 @@ from typing import Any
 from qcourse import source
 from qcourse.errors import Stopped
 from qcourse.marking.bench import Answer, Bench
-from qcourse.runtime.checks import names_in
-from qcourse.runtime.diagnosis import NO_MEMORY, NOT_WRITTEN, TOO_SLOW, Diagnosis
+from qcourse.runtime.checks import message
+from qcourse.runtime.diagnosis import NO_MEMORY, NOT_WRITTEN, TOO_SLOW, Diagnosis, traits_of
 from qcourse.runtime.patience import OutOfPatience, patience
 from qcourse.runtime.probes import Case, Function, Namespace, observe, silence, with_mistake
 from qcourse.runtime.readings import Reading
@@ -51,7 +51,7 @@ class InKernel(Answer):
     def __init__(self, name: str, given: Any, namespace: Namespace) -> None:
         self.name, self.namespace = name, namespace
         self.value = namespace.get(name) if given is None else given
-        self.mentions = names_in(self.value)
+        self.traits = traits_of(self.value)
         self.stopped = NOT_WRITTEN if given is None and name not in namespace else None
 
     def observe(self, probe: Function, cases: list[Case]) -> list[Reading]:
@@ -71,6 +71,7 @@ class KernelBench(Bench):
         running = "".join(namespace.get("In", [])[-1:]).strip()
         own = [test for test in own if test.source.strip() == running] or own
         self.points = own[0].points if own else None
+        self.visible = source.visible_assertions(own[0].source) if own else []
 
     def answer(self, name: str, given: Any) -> Answer:
         return InKernel(name, given, self.namespace)
@@ -94,7 +95,7 @@ class KernelBench(Bench):
 
     def tell(self, answer: Answer, diagnosis: Diagnosis) -> None:
         """The solution then stands in, so that this mistake costs nothing in later cells."""
-        print(f"✗ {(name := answer.name)}: {diagnosis.example}. {diagnosis.why}")
+        print(message(name := answer.name, diagnosis))
         is_function = name in self.definitions and self.definitions[name].kind == source.FUNCTION
         if is_function and os.environ.get("NBGRADER_EXECUTION") == "autograde":
             self.namespace[name] = _solution(self.path, name)[name]

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,17 @@ from qcourse.errors import GraderFault, Stopped
 from qcourse.marking.bench import CURRENT
 from qcourse.marking.exercise import Exercise
 from qcourse.marking.in_kernel import KernelBench
-from qcourse.runtime.diagnosis import NOT_WRITTEN, Diagnosis, diagnose, failure, raised
-from qcourse.runtime.probes import Case, error_reading
+from qcourse.runtime.diagnosis import (
+    NOT_WRITTEN,
+    WRONG_RESULT,
+    Diagnosis,
+    diagnose,
+    failure,
+    of_a_failure,
+    raised,
+)
+from qcourse.runtime.probes import Case, call, error_reading
+from qcourse.runtime.readings import Reading
 
 ONLY_THE_EXAMPLES = "right on the examples only"
 
@@ -48,6 +57,11 @@ class Marks:
         self.seed = zlib.crc32(f"{name} {seed} {self.bench.seed}".encode())
         self.parts: list[Part] = []
         self.diagnosis: Diagnosis | None = None
+        self.fails_self_check = self.is_closed = False
+        self.tried: dict[bytes, list[Case]] = {}  # each batch of inputs, by its key
+        self.readings: dict[bytes, list[Reading]] = {}
+        self.failures: list[tuple[str, Reading, Reading]] = []
+        self.crash: Diagnosis | None = None  # in a call that the test made itself
 
     @contextlib.contextmanager
     def part(self, weight: float, label: str) -> Iterator[None]:
@@ -61,34 +75,41 @@ class Marks:
         try:
             with self.bench.guard(self.answer):
                 yield
-        except (AssertionError, Stopped) as error:
+        except Stopped as stop:
+            part.note, self.crash = str(stop), self.crash or stop.diagnosis
+        except AssertionError as error:
             part.note = str(error)
         except (Exception, SystemExit) as error:
             part.note = raised(error_reading(error))
         else:
             part.passed = True
 
-    def agrees(self, *batches: Iterable[Any], counting: str = "") -> bool:
+    def agrees(
+        self, *batches: Iterable[Any], facts: Collection[str] = (), counting: str = ""
+    ) -> bool:
         """True if the answer does what the solution does on these inputs; raises if not.
 
-        With `counting`, the inputs are a sequence, and the message says which went wrong first.
+        With `facts`, only those count. With `counting`, the inputs are a sequence, and the message
+        says which went wrong first.
         """
         for batch in batches:
-            for number, found in enumerate(self._failures(self.exercise.cases(batch)), 1):
-                if found:
-                    place = f"{counting} {number} is the first wrong one, " if counting else ""
-                    raise AssertionError(place + found)
+            cases = self.exercise.cases(batch)
+            for number, (case, reading, right) in enumerate(self._tried(cases), 1):
+                if unknown := [f for f in facts if f not in right and "error" not in right]:
+                    raise GraderFault(f"{unknown[0]!r} is none of the facts {list(right)}")
+                wanted = {fact: right[fact] for fact in facts} or right
+                place = f"{counting} {number} is the first wrong one, " if counting else ""
+                self._demand(case, reading, wanted, place)
         return True
 
     def each(self, inputs: Iterable[Any]) -> None:
         """Makes each of these inputs a part of weight 1."""
         cases = self.exercise.cases(inputs)
-        expected = self.exercise.expected(cases)
-        for case, right in zip(cases, expected, strict=True):
+        self.tried[key := self.exercise.key(cases)] = cases
+        for case, right in zip(cases, self.exercise.expected(cases, key), strict=True):
             with self.part(1, f"input {len(self.parts) + 1}"):
                 (reading,) = self.answer.observe(self.exercise.probe, [case])
-                if found := failure(case, reading, right):
-                    raise AssertionError(found)
+                self._demand(case, reading, right, "")
 
     def total(self) -> Total:
         """The points earned. Without any part, the examples are the parts."""
@@ -96,33 +117,68 @@ class Marks:
             self.each(self.exercise.shown)
         if not any(part.weight for part in self.parts):
             raise GraderFault(f"the Marks of {self.answer.name} have neither parts nor examples")
-        if not (self.diagnosis or all(part.passed for part in self.parts)):
-            self.diagnosis = self._explain()
-            self.bench.tell(self.answer, self.diagnosis)
+        if not self.is_closed:
+            self.is_closed = True
+            if all(part.passed for part in self.parts):
+                self._demand_the_self_check()
+            if not all(part.passed for part in self.parts):
+                self.diagnosis = self._explain()
+                self.bench.tell(self.answer, self.diagnosis)
         total = Total(earned(self.parts, self.bench.points))
         total.marks = self
         return total
 
-    def _failures(self, cases: list[Case]) -> Iterator[str | None]:
-        expected = self.exercise.expected(cases)
-        return map(failure, cases, self.answer.observe(self.exercise.probe, cases), expected)
+    def _tried(self, cases: list[Case]) -> Iterator[tuple[Case, Reading, Reading]]:
+        """Each case, with its reading and what is expected. A batch is run only once."""
+        expected = self.exercise.expected(cases, key := self.exercise.key(cases))
+        if key not in self.readings:
+            self.tried[key] = cases
+            self.readings[key] = self.answer.observe(self.exercise.probe, cases) if cases else []
+        return zip(cases, self.readings[key], expected, strict=True)
+
+    def _demand(self, case: Case, reading: Reading, right: Reading, place: str) -> None:
+        if found := failure(case, reading, right):
+            self.failures.append((place + found, reading, right))
+            raise AssertionError(place + found)
+
+    def _demand_the_self_check(self) -> None:
+        """Whatever fails it loses as much as the lightest part is worth."""
+        with self.part(min(p.weight for p in self.parts if p.weight), "the self-check"):
+            self.agrees(self.exercise.shown)
+            if found := self._visible_failure():
+                raise AssertionError(found)
+        if self.parts[-1].passed:
+            del self.parts[-1]
+
+    def _visible_failure(self) -> str:
+        """An error outside the answer, as from a variable that was changed, is not its fault."""
+        codes: Any = self.bench.visible
+        for code, one in zip(codes, self.answer.observe(call, codes) if codes else (), strict=True):
+            if one.get("error") == "AssertionError" or one.get("line"):
+                what = "it fails" if one["error"] == "AssertionError" else f"{raised(one)}, in"
+                return f"{what} the self-check's `{code.split(chr(10))[-2].strip()}`"
+        return ""
 
     def _explain(self) -> Diagnosis:
         """Names the mistake from the small examples, which make better feedback than large ones."""
-        failed, exercise = [part for part in self.parts if not part.passed], self.exercise
-        note = next((part.note for part in failed if part.note), f"it fails on {failed[0].label}")
+        failed, traits = [part for part in self.parts if not part.passed], self.answer.traits
         if self.answer.stopped:
             return self.answer.stopped
-        if not exercise.shown:
-            is_blank = "NotImplementedError" in note and len(failed) == len(self.parts)
-            return NOT_WRITTEN if is_blank else Diagnosis(f"fails on {failed[0].label}", note)
         try:
             with self.bench.guard(self.answer):
-                readings = self.answer.observe(exercise.probe, exercise.shown)
+                readings = [reading for _, reading, _ in self._tried(self.exercise.shown)]
+                examples = self.exercise.self_check()
+                found = diagnose(examples, readings, traits)
+                self.fails_self_check = bool(found or self._visible_failure())
         except Stopped as stop:
             return stop.diagnosis
-        why = f"It passes the self-check, but not other inputs of its contract. {exercise.advice}"
-        found = diagnose(exercise.self_check(), readings, self.answer.mentions)
-        if found is NOT_WRITTEN and len(failed) < len(self.parts):
-            return Diagnosis("partly written", note)
-        return found or Diagnosis(ONLY_THE_EXAMPLES, note, why.strip())
+        note = next((part.note for part in failed if part.note), f"it fails on {failed[0].label}")
+        if not found and self.failures:
+            example, reading, right = min(self.failures, key=lambda one: len(one[0]))
+            found = of_a_failure(reading, right, example, examples, traits)
+        found = found or self.crash or Diagnosis(f"fails on {failed[0].label}", note)
+        if found.mistake == WRONG_RESULT and examples.cases and not self.fails_self_check:
+            why = f"It passes the self-check, but not other inputs of its contract. {found.why}"
+            return Diagnosis(ONLY_THE_EXAMPLES, found.example, why.strip())
+        is_partial = found is NOT_WRITTEN and len(failed) < len(self.parts)
+        return Diagnosis("partly written", note) if is_partial else found

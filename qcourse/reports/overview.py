@@ -12,6 +12,7 @@ class Mistake:
     function: str
     title: str
     why: str
+    line: str  # of the first who made it
     makers: list[Scorecard]
 
 
@@ -22,9 +23,11 @@ def commonest_mistakes(cards: list[Scorecard]) -> list[Mistake]:
             if line.diagnosis and line.diagnosis != NOT_WRITTEN and line.automatic is not None:
                 title, why = (
                     line.diagnosis.mistake,
-                    line.diagnosis.why.removeprefix("A likely cause: "),
+                    line.diagnosis.why,
                 )
-                mistake = found.setdefault((line.name, title), Mistake(line.name, title, why, []))
+                mistake = found.setdefault(
+                    (line.name, title), Mistake(line.name, title, why, line.diagnosis.line, [])
+                )
                 mistake.makers.append(card)
     return sorted(found.values(), key=lambda mistake: -len(mistake.makers))
 

@@ -14,7 +14,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
@@ -39,6 +39,10 @@ def _coloured(code: str) -> Markup:
     return Markup(highlight(code, LEXER, FORMATTER))
 
 
+def _with_code(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 @functools.cache
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
@@ -48,7 +52,7 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "coloured": _coloured}
+    environment.filters |= {"number": number, "coloured": _coloured, "with_code": _with_code}
     environment.globals |= {"NOT_WRITTEN": NOT_WRITTEN, "OUT_OF_DATE": OUT_OF_DATE}
     return environment.get_template(name)
 
@@ -56,6 +60,7 @@ def _template(name: str) -> jinja2.Template:
 def write_class_files(course: Course, master: Master, cards: list[Scorecard]) -> None:
     folder, tiers = course.reports(master.name), {card: tier_of(master, card) for card in cards}
     write_whole(folder / "grades.csv", _grades(master, cards).encode())
+    write_whole(folder / "mistakes.csv", _mistakes(cards).encode())
     graded = [card for card in cards if card.score is not None]
     marks = ([*card.functions.values(), *card.questions] for card in graded)
     unplaced = course.unplaced(master.name)
@@ -132,6 +137,24 @@ def _comments(master: Master, card: Scorecard) -> dict[str, str]:
 def as_text(value: str) -> str:
     """A spreadsheet would take these first characters for the start of a formula."""
     return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+
+def _mistakes(cards: list[Scorecard]) -> str:
+    out = io.StringIO()
+    sheet = csv.writer(out)
+    sheet.writerow(["student", "function", "mistake", "line", "explanation", "repair"])
+    for card in cards:
+        for mark in card.functions.values():
+            if (found := mark.diagnosis) and mark.automatic is not None:
+                example = found.example and f"{found.example[0].upper()}{found.example[1:]}."
+                said = f"{found.why} {example}".strip()
+                # A spreadsheet would take a decorator for a formula. A comment line harms neither.
+                repair = (
+                    f"#\n{found.repair}" if as_text(found.repair) != found.repair else found.repair
+                )
+                texts = card.student, mark.name, found.mistake, found.line, said
+                sheet.writerow([*map(as_text, texts), repair])
+    return out.getvalue()
 
 
 def _grades(master: Master, cards: list[Scorecard]) -> str:

@@ -1,13 +1,18 @@
 """The self-checks that a student runs. They print, and raise only under nbgrader's Validate."""
 
+import ast
 import contextlib
 import importlib.util
+import linecache
 import os
+import re
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from types import FrameType
 from typing import Any, NamedTuple
 
+from qcourse.runtime.cells import Watcher
 from qcourse.runtime.diagnosis import (
     NO_MEMORY,
     NOT_WRITTEN,
@@ -15,13 +20,21 @@ from qcourse.runtime.diagnosis import (
     Diagnosis,
     Examples,
     diagnose,
+    of_a_crash,
     raised,
+    traits_of,
+    with_repair,
 )
 from qcourse.runtime.patience import OutOfPatience, patience
-from qcourse.runtime.probes import Namespace, error_reading, observe
-from qcourse.runtime.stubs import StubRemover
+from qcourse.runtime.probes import Namespace, call, error_reading, names_in, observe
+from qcourse.runtime.repair.search import LESS_WORK, Search
+from qcourse.runtime.repair.workshop import Workshop, definitions_behind
 
-NOT_DEFINED = Diagnosis("not defined", "nothing has this name", "Run the cell that has it.")
+RUN_ALL = "Choose Run all. A restart forgets everything, so every cell must run again."
+NOT_DEFINED = Diagnosis("its cell has not run", why=f"Its cell has not run yet. {RUN_ALL}")
+WAITS = "waits for "
+COLOURS = {"✓": "\x1b[32m", "✗": "\x1b[31m"}  # which every notebook theme has legible shades of
+FEWEST_ASSERTIONS = 2  # with fewer, too many edits would pass
 
 
 class Check(NamedTuple):
@@ -34,54 +47,90 @@ class Check(NamedTuple):
     made_from: str = ""  # a digest of what they were made from
 
 
+class CheckFailed(AssertionError):
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback."""
+        return str(self).split("\n")
+
+
 def missing_library(libraries: Iterable[str]) -> str | None:
     return next((name for name in libraries if not importlib.util.find_spec(name)), None)
 
 
-def names_in(function: Any) -> set[str]:
-    """The global names and attributes that a function's code mentions."""
-    code = getattr(function, "__code__", function)
-    inner = (names_in(part) for part in getattr(code, "co_consts", ()))
-    return set(getattr(code, "co_names", ())).union(*inner)
+def assertions_in(block: list[ast.stmt]) -> list[str]:
+    """Each statement that asserts, as code with the steps before it."""
+    steps, found = list[str](), []
+    for node in block:
+        asserts = any(isinstance(part, ast.Assert) for part in ast.walk(node))
+        found += ["\n".join([*steps, ast.unparse(node), "None"])] * asserts
+        steps += [ast.unparse(node)] * (not isinstance(node, ast.Assert))
+    return found
+
+
+def _block_at(frame: FrameType) -> list[ast.stmt]:
+    with contextlib.suppress(SyntaxError):
+        for node in ast.walk(ast.parse("".join(linecache.getlines(frame.f_code.co_filename)))):
+            if isinstance(node, ast.With) and node.lineno == frame.f_lineno:
+                return node.body
+    return []
+
+
+def _sign(diagnosis: Diagnosis | None) -> str:
+    if diagnosis is None:
+        return "✓"
+    return "○" if diagnosis is NOT_WRITTEN or diagnosis.mistake.startswith(WAITS) else "✗"
+
+
+def message(name: str, diagnosis: Diagnosis) -> str:
+    """The useful sentence first, then the student's line, then the example."""
+
+    def filled(text: str, indent: str = "  ") -> str:
+        return textwrap.fill(text, 88, initial_indent=indent, subsequent_indent="  ")
+
+    why, example = diagnosis.why, diagnosis.example and f"{diagnosis.example}."
+    lines = [filled(f"{_sign(diagnosis)} {name}: {why or example}", "")]
+    lines += [f"  Your line:  {line}" for line in diagnosis.line.split("\n") if line]
+    return "\n".join(lines + [filled(example[:1].upper() + example[1:])] * bool(why and example))
 
 
 class Checks:
-    def __init__(self, checks: dict[str, Check]) -> None:
-        self.checks = checks
-        self.last: dict[str, tuple[Any, Diagnosis | None]] = {}  # each answer, and how it did
+    """`given` are the names that the given cells define."""
+
+    def __init__(self, checks: dict[str, Check], given: Collection[str] = ()) -> None:
+        self.checks, self.given = checks, given
+        self.last: dict[str, tuple[list[Any], Diagnosis | None]] = {}  # what was checked, and how
         shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
-        if shell:
-            shell.ast_transformers.append(StubRemover(checks, shell.user_ns))
+        self.watcher = Watcher(checks, shell) if shell else None
 
     @contextlib.contextmanager
     def self_check(self, name: str) -> Iterator[None]:
         """Runs the assertions in the `with` block, then more examples, and names any mistake."""
-        namespace = sys._getframe(2).f_globals
+        frame = sys._getframe(2)
+        namespace, seen = frame.f_globals, None
         self.last.pop(name, None)
-        seen = None
         try:
             with patience(), contextlib.redirect_stderr(sys.stdout):
                 yield
         except OutOfPatience:
             seen = TOO_SLOW
-        except NotImplementedError:
-            seen = NOT_WRITTEN
         except (Exception, SystemExit) as error:
-            seen = Diagnosis("fails an example", raised(error_reading(error, namespace)))
+            seen = _of_an_assertion(error, frame)
         if library := self._lacks(name):
             print(f"○ {name}: not checked, because {library} is not installed.")
             return
-        diagnosis = seen if seen is TOO_SLOW else self._examine(name, namespace) or seen
-        self.last[name] = namespace.get(name), diagnosis
+        diagnosis = self._examine(name, namespace, seen)
         if diagnosis is None:
-            print(f"✓ {name}: all checks pass.")
-            _explain("\n".join(examples.praise for examples in self.checks[name].examples))
-            return
-        message = f"{'○' if diagnosis is NOT_WRITTEN else '✗'} {name}: {diagnosis.example}."
-        print(textwrap.fill(message, 80, subsequent_indent="  "))
-        _explain(diagnosis.why)
-        if os.environ.get("NBGRADER_VALIDATING"):
-            raise AssertionError(f"{message} {diagnosis.why}") from None
+            self._say(f"✓ {name}: all checks pass.")
+            for examples in self.checks[name].examples:
+                print(*(f"  {line}\n" for line in examples.praise.splitlines()), sep="", end="")
+        else:
+            if diagnosis.example and _sign(diagnosis) == "✗":
+                diagnosis = self._with_line(name, frame, diagnosis)
+            if os.environ.get("NBGRADER_VALIDATING"):
+                raise CheckFailed(message(name, diagnosis)) from None
+            self._say(message(name, diagnosis))
+        if self.watcher and name in self.watcher.notes:
+            print(f"  {self.watcher.notes[name]}")
 
     def ready(self, *names: str) -> bool:
         """Whether these answers pass their checks. If not, says what the cell waits for."""
@@ -107,40 +156,95 @@ class Checks:
         for name, check in self.checks.items():
             if library := self._lacks(name):
                 sign, state = "○", f"not checked: {library} is not installed"
-            elif diagnosis := self._examine(name, namespace):
-                sign, state = "○" if diagnosis is NOT_WRITTEN else "✗", diagnosis.mistake
             else:
-                sign, state = "✓", "passes"
-            print(f"{sign} {check.section:<{left}} {name:<{middle}} {state}")
+                diagnosis = self._examine(name, namespace)
+                sign, state = _sign(diagnosis), diagnosis.mistake if diagnosis else "passes"
+            self._say(f"{sign} {check.section:<{left}} {name:<{middle}} {state}", r".*")
+
+    def _say(self, text: str, coloured: str = r". \w+:( all checks pass\.)?") -> None:
+        if self.watcher and text[0] in COLOURS:
+            text = re.sub(coloured, f"{COLOURS[text[0]]}\\g<0>\x1b[0m", text, count=1)
+        print(text)
 
     def _lacks(self, name: str) -> str | None:
         return missing_library(self.checks.setdefault(name, Check()).libraries)
 
-    def _examine(self, name: str, namespace: Namespace) -> Diagnosis | None:
-        check, answer = self.checks[name], namespace.get(name)
+    def _examine(
+        self, name: str, namespace: Namespace, seen: Diagnosis | None = None, callers: Any = ()
+    ) -> Diagnosis | None:
+        """`seen` is how the visible assertions failed."""
+        if self.watcher and name in self.watcher.stale:
+            return self.watcher.stale[name]
         if name not in namespace:
-            return NOT_WRITTEN if check.is_variable else NOT_DEFINED
-        tried, diagnosis = self.last.get(name, (self, None))
-        # A mended helper can cure an unchanged function, so examine it again where that is cheap.
-        if tried is answer and (diagnosis in (None, TOO_SLOW) or not check.examples):
-            return diagnosis
-        try:
-            with patience():
-                found = (
-                    diagnose(
-                        own, observe(own.probe, answer, own.cases, namespace), names_in(answer)
-                    )
-                    for own in check.examples
-                )
-                diagnosis = next(filter(None, found), None)
-        except OutOfPatience:
-            diagnosis = TOO_SLOW
-        except MemoryError:
-            diagnosis = NO_MEMORY
-        self.last[name] = answer, diagnosis
+            return NOT_WRITTEN if self.checks[name].is_variable else NOT_DEFINED
+        used = _reached(name, namespace)
+        state = [namespace.get(own) for own in used]
+        before, diagnosis = self.last.get(name, ([], None))
+        if [*map(id, before)] != [*map(id, state)]:
+            diagnosis = seen if seen is TOO_SLOW else self._try(name, namespace) or seen
+            self.last[name] = state, diagnosis
+        if diagnosis is None:
+            return None
+        unknown = re.search(r"NameError: name '(\w+)'", diagnosis.example)
+        if unknown and unknown[1] in self.given and unknown[1] not in namespace:
+            why = f"The cell that defines `{unknown[1]}` has not run. {RUN_ALL}"
+            return Diagnosis(f"{WAITS}the cells above", why=why)
+        for helper in (own for own in used[1:] if own in self.checks and own not in callers):
+            if found := self._examine(helper, namespace, None, (name, *callers)):
+                state_of = "is not written yet" if found is NOT_WRITTEN else "does not pass yet"
+                why = f"It uses `{helper}`, which {state_of}. Finish that, then check this again."
+                return Diagnosis(WAITS + helper, why=why)
         return diagnosis
 
+    def _try(self, name: str, namespace: Namespace) -> Diagnosis | None:
+        answer = namespace[name]
+        try:
+            with patience():
+                for own in self.checks[name].examples:
+                    readings = observe(own.probe, answer, own.cases, namespace)
+                    if found := diagnose(own, readings, traits_of(answer)):
+                        return found
+        except OutOfPatience:
+            return TOO_SLOW
+        except MemoryError:
+            return NO_MEMORY
+        return None
 
-def _explain(text: str) -> None:
-    for line in filter(None, text.splitlines()):
-        print(textwrap.fill(line, 80, initial_indent="  ", subsequent_indent="  "))
+    def _with_line(self, name: str, frame: FrameType, diagnosis: Diagnosis) -> Diagnosis:
+        namespace, examples = frame.f_globals, self.checks[name].examples
+        if self.watcher and name in self.watcher.stale:
+            return diagnosis
+        cases: list[Any] = assertions_in(_block_at(frame))
+        probe, expected = call, [dict[str, Any]()] * len(cases)
+        if examples and not examples[0].is_secret:
+            probe, cases, expected = (
+                examples[0].probe,
+                examples[0].cases + cases,
+                examples[0].expected + expected,
+            )
+        elif examples or len(cases) < FEWEST_ASSERTIONS:
+            return diagnosis
+        code = definitions_behind(name, namespace, self.checks)
+        workshop = Workshop(name, code, namespace, probe, cases)
+        search = Search(workshop, expected, LESS_WORK * (1 if diagnosis.is_named else 2))
+        for number in search.repairs() if code else ():
+            return with_repair(diagnosis, *workshop.describe(number))
+        return diagnosis._replace(line=diagnosis.line or workshop.certain_line(search.failing))
+
+
+def _of_an_assertion(error: BaseException, frame: FrameType) -> Diagnosis:
+    reading = error_reading(error, frame.f_globals)
+    if isinstance(error, AssertionError):
+        return Diagnosis("fails an example", f"this does not hold: `{reading['line']}`", str(error))
+    return of_a_crash(reading, raised(reading))
+
+
+def _reached(name: str, namespace: Namespace) -> list[str]:
+    """The name, then every global name that its code mentions, directly or through others."""
+    names = [name]
+    for own in names:
+        value = namespace.get(own)
+        for member in vars(value).values() if isinstance(value, type) else [value]:
+            if getattr(member, "__globals__", None) is namespace:
+                names += sorted(names_in(member).difference(names))
+    return names

@@ -7,6 +7,8 @@ a dict. Arguments are passed by position, so a renamed parameter does no harm.
 import ast
 import contextlib
 import copy
+import difflib
+import functools
 import linecache
 import os
 import random
@@ -17,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from qcourse.runtime.crashes import CLOSE
 from qcourse.runtime.readings import Reading, as_data
 
 Function = Callable[..., Any]
@@ -24,12 +27,14 @@ Case = dict[str, Any] | str
 Namespace = dict[str, Any]
 
 RESULT, KIND, AFTERWARDS = "the result", "the type of the result", "afterwards, "
+CASE = "<input>"
 GENERATORS = np.random.Generator, random.Random
 
 
 def _result(value: Any) -> Reading:
-    kinds = {KIND: kind.__name__ for kind in (list, tuple) if isinstance(value, kind)}
-    return {RESULT: value} | kinds
+    if isinstance(value, list | tuple):
+        return {RESULT: value, KIND: "list" if isinstance(value, list) else "tuple"}
+    return {RESULT: value}
 
 
 def call(function: Function, /, **arguments: Any) -> Reading:
@@ -41,11 +46,16 @@ def call(function: Function, /, **arguments: Any) -> Reading:
     return reading
 
 
-def _evaluate(code: str, namespace: Namespace) -> Reading:
+@functools.lru_cache(maxsize=512)
+def _compiled(code: str) -> tuple[Any, Any]:
     *steps, last = ast.parse(code.strip()).body
-    scope = dict(namespace)
-    exec(compile(ast.Module(steps, []), "case", "exec"), scope)
-    return _result(eval(ast.unparse(last), scope))
+    return compile(ast.Module(steps, []), CASE, "exec"), compile(ast.unparse(last), CASE, "eval")
+
+
+def _evaluate(code: str, namespace: Namespace) -> Reading:
+    (steps, last), scope = _compiled(code), dict(namespace)
+    exec(steps, scope)
+    return _result(eval(last, scope))
 
 
 @contextlib.contextmanager
@@ -59,38 +69,62 @@ def silence() -> Iterator[None]:
         yield
 
 
+def read(
+    probe: Function,
+    function: Any,
+    case: Case,
+    namespace: Namespace,
+    on_error: Callable[[BaseException], Reading],
+    generators: dict[int, Any] | None = None,
+) -> Reading:
+    """The case gets copies of its arguments. Copies of generators are kept in `generators`."""
+
+    def fresh(value: Any) -> Any:
+        if type(value) in (int, float, str):
+            return value
+        if type(value) is np.ndarray or (type(value) in (list, tuple) and _is_flat(value)):
+            return copy.copy(value)
+        return copy.deepcopy(value, generators if isinstance(value, GENERATORS) else None)
+
+    try:
+        if isinstance(case, str):
+            reading = _evaluate(case, namespace)
+        else:
+            reading = probe(function, **{name: fresh(value) for name, value in case.items()})
+        return {fact: as_data(value) for fact, value in reading.items()}
+    except MemoryError:
+        raise
+    except (Exception, SystemExit) as error:
+        return on_error(error)
+
+
+def _is_flat(items: Any) -> bool:
+    return {*map(type, items)} <= {int, float, str}
+
+
 def observe(
     probe: Function,
     function: Any,
     cases: list[Case],
     namespace: Namespace,
-    on_error: Callable[[BaseException], object] = id,
+    noting: Callable[[BaseException], object] = id,
 ) -> list[Reading]:
-    """Each case gets copies of its arguments, but a generator that they share advances."""
+    """One reading for each case. A generator that they share advances."""
+
+    def on_error(error: BaseException) -> Reading:
+        noting(error)
+        return error_reading(error, namespace)
+
     generators: dict[int, Any] = {}
-
-    def fresh(value: Any) -> Any:
-        if type(value) in (int, float, str):
-            return value
-        if type(value) is np.ndarray:
-            return value.copy()
-        return copy.deepcopy(value, generators if isinstance(value, GENERATORS) else None)
-
-    readings = []
     with silence():
-        for case in cases:
-            try:
-                if isinstance(case, str):
-                    reading = _evaluate(case, namespace)
-                else:
-                    reading = probe(function, **{name: fresh(v) for name, v in case.items()})
-                readings.append({fact: as_data(value) for fact, value in reading.items()})
-            except MemoryError:
-                raise
-            except (Exception, SystemExit) as error:
-                on_error(error)
-                readings.append(error_reading(error, namespace))
-    return readings
+        return [read(probe, function, case, namespace, on_error, generators) for case in cases]
+
+
+def names_in(function: Any) -> set[str]:
+    """The global names and attributes that a function's code mentions."""
+    code = getattr(function, "__code__", function)
+    inner = (names_in(part) for part in getattr(code, "co_consts", ()))
+    return set(getattr(code, "co_names", ())).union(*inner)
 
 
 def with_mistake(namespace: Namespace, name: str, code: str) -> Namespace:
@@ -102,8 +136,14 @@ def with_mistake(namespace: Namespace, name: str, code: str) -> Namespace:
 
 def error_reading(error: BaseException, namespace: Namespace | None = None) -> Reading:
     """The error, with the last line of the notebook's own code that led to it."""
-    line = ""
+    line, detail, known = "", str(error)[:250], list[str]()
     for frame, number in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals is namespace:
+        if frame.f_globals is namespace and frame.f_code.co_filename != CASE:
             line = linecache.getline(frame.f_code.co_filename, number or 0).strip()
-    return {"error": type(error).__name__, "detail": str(error)[:300], "line": line[:200]}
+            known = [*frame.f_code.co_varnames, *namespace, *frame.f_builtins]
+    if isinstance(error, NameError | AttributeError) and isinstance(error.name, str):
+        known = dir(error.obj) if isinstance(error, AttributeError) else known
+        others = [name for name in known if name != error.name and name[:1] != "_"]
+        for close in difflib.get_close_matches(error.name, others, 1, 0.75):
+            detail += f"{CLOSE}`{close}`?"
+    return {"error": type(error).__name__, "detail": detail, "line": line[:200]}

@@ -57,11 +57,11 @@ def secret(value: Any, salt: str) -> dict[str, Any]:
     return {"$secret": digest[:12], "salt": salt}
 
 
-def as_data(value: Any, depth: int = 0) -> Any:
+def as_data(value: Any, within: tuple[int, ...] = ()) -> Any:
     """Numbers, text, lists, sets and dicts. Any other object becomes the name of its type."""
 
     def key(item: Any) -> Any:
-        data = as_data(item, depth + 1)
+        data = as_data(item, inner)
         return tuple(map(key, data)) if isinstance(data, list | set | dict) else data
 
     if type(value) is int and value.bit_length() > MOST_BITS:
@@ -70,16 +70,17 @@ def as_data(value: Any, depth: int = 0) -> Any:
         return value
     if type(value) is np.ndarray and value.dtype.kind in "biuf":
         return value.tolist()
-    if depth < 12 and not isinstance(value, type):
+    inner = (*within, id(value))
+    if len(within) < 12 and id(value) not in within and not isinstance(value, type):
         if isinstance(value, list | tuple | range | deque):
-            return [as_data(item, depth + 1) for item in value]
+            return [item if type(item) is float else as_data(item, inner) for item in value]
         if isinstance(value, Mapping):
-            return {key(name): as_data(item, depth + 1) for name, item in value.items()}
+            return {key(name): as_data(item, inner) for name, item in value.items()}
         if isinstance(value, Set):
             return set(map(key, value))
         for method in "tolist", "to_dict", "isoformat":
             if hasattr(value, method):
-                return as_data(getattr(value, method)(), depth + 1)
+                return as_data(getattr(value, method)(), inner)
         if isinstance(value, bytes | complex):
             return repr(value)
         if isinstance(value, numbers.Number):
@@ -144,6 +145,8 @@ def difference(got: Any, want: Any, name: str = "the result") -> str | None:
         with contextlib.suppress(OverflowError):
             if math.isclose(got, want, rel_tol=1e-6, abs_tol=1e-11):
                 return None
+    if type(want) is bool and name.startswith("whether "):
+        return f"it is {'not ' * want}true that {name.removeprefix('whether ')}"
     digits = 9 if show(got) == show(want) else 6
     return f"{name} is {show(got, digits)}, expected {show(want, digits)}"
 
@@ -161,7 +164,7 @@ def _any(got: Any, want: dict[str, Any], name: str) -> str | None:
 
 def _each(got: Any, want: dict[str, Any], name: str) -> str | None:
     if not isinstance(got, list):
-        return f"{name} is {show(got)}, expected a list"
+        return f"{name} is {show(got)}, which it should not be"
     return next(filter(None, (difference(item, want["$each"], name) for item in got)), None)
 
 

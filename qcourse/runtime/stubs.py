@@ -26,6 +26,7 @@ class StubRemover:
 
     def __init__(self, exercises: Collection[str], namespace: dict[str, Any]) -> None:
         self.exercises, self.namespace = exercises, namespace
+        self.skipped: list[str] = []  # blank definitions that would have replaced work
 
     def visit(self, cell: ast.Module) -> ast.Module:
         defined, body = set(self.namespace), []
@@ -34,6 +35,7 @@ class StubRemover:
                 if not is_blank(node):
                     node.body = [line for line in node.body if not is_stub(line)]
                 elif node.name in defined:
+                    self.skipped.append(node.name)
                     continue
                 defined.add(node.name)
             elif isinstance(node, ast.ClassDef) and node.name in self.exercises:

@@ -14,7 +14,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from qcourse.runtime.diagnosis import traits_of
 from qcourse.runtime.probes import Case, Function, error_reading, observe, with_mistake
+from qcourse.runtime.repair.workshop import Workshop
 from qcourse.sandbox import objects, wire
 from qcourse.sandbox.notebook import Gap, Notebook
 from qcourse.sandbox.policy import Plan, Policy
@@ -109,6 +111,7 @@ class Server:
             "error": notebook.errors.get(name),
             "code": notebook.code_of(name, reach.names),
             "mentions": sorted(reach.mentions),
+            "traits": list(traits_of(self.namespace.get(name))[1:]),
             "fingerprint": reach.fingerprint(),
             "gaps": list(notebook.gaps_of(reach.names)),
         }
@@ -124,6 +127,12 @@ class Server:
     def do(self, operation: str, arguments: list[Any], named: dict[str, Any]) -> Any:
         """The result, and the arguments as they are afterwards."""
         return [objects.OPERATIONS[operation](*arguments, **named), [*arguments, *named.values()]]
+
+    def open_workshop(self, name: str, code: str, probe: Function, cases: list[Case]) -> None:
+        self.workshop = Workshop(name, code, self.namespace, probe, cases)
+
+    def in_workshop(self, method: str, *arguments: Any) -> Any:
+        return getattr(self.workshop, method)(*arguments)
 
     def serve_loan(self, name: str, request: bytes) -> bytes:
         """The other end of `_borrowed`, in a child that ran the instructor's solution."""

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from qcourse.runtime.checks import names_in
+from qcourse.runtime.probes import names_in
 
 UNTRACEABLE = {"globals", "vars", "eval", "exec"}  # code with these can reach anything
 MAX_OBJECTS = 5_000

@@ -1,0 +1,94 @@
+"""Find the slip in an answer that lost marks. No mark depends on this.
+
+The edits are made and run in a confined child. What is expected of them stays here.
+"""
+
+import contextlib
+import functools
+import itertools
+from typing import Any, NamedTuple
+
+from qcourse.errors import GraderFault, Stopped
+from qcourse.grading.judge import exercises_in, judge, tried_on
+from qcourse.grading.kernel import MAX_TEXT, Kernel, checked_readings
+from qcourse.grading.model import Master
+from qcourse.grading.solution import Solution
+from qcourse.runtime.diagnosis import Diagnosis, with_repair
+from qcourse.runtime.probes import Case, Function
+from qcourse.runtime.readings import Reading
+from qcourse.runtime.repair.search import LESS_WORK, WORK, Search
+from qcourse.source import Test
+
+MOST_PROOFS = 8  # repairs that are put to the test cell itself
+
+
+class Inputs(NamedTuple):
+    """All that a test cell tries on the solution, the self-check's examples first."""
+
+    probe: Function
+    cases: list[Case]
+    expected: list[Reading]
+    shown: int
+
+
+@functools.lru_cache(maxsize=256)
+def inputs_of(master: Master, test: Test) -> Inputs | None:
+    """None where the results are secret. No student's child may be running."""
+    with (
+        contextlib.closing(Solution(master, "reference")) as reference,
+        contextlib.closing(Solution(master, "student")) as solution,
+    ):
+        exercise, cases, expected = tried_on(reference, test, solution.running())
+        return (
+            None
+            if exercise.secret
+            else Inputs(exercise.probe, cases, expected, len(exercise.shown))
+        )
+
+
+class RemoteWorkshop:
+    """Raises ValueError, TypeError or Stopped if the child does not answer as it should."""
+
+    def __init__(self, kernel: Kernel, name: str, code: str, inputs: Inputs) -> None:
+        self.ask = functools.partial(kernel.ask, "in_workshop")
+        kernel.ask("open_workshop", name, code, inputs.probe, inputs.cases)
+
+    def edits_of(self, number: int) -> list[tuple[int, int, int]]:
+        return [(int(a), int(b), int(c)) for a, b, c in self.ask("edits_of", number)[:20_000]]
+
+    def run(self, numbers: list[int], cases: list[int], most: int) -> tuple[list[Any], int]:
+        readings, work = self.ask("run", numbers, cases, most)
+        if not 0 < len(readings) <= len(numbers):
+            raise ValueError("these are no readings")
+        return [checked_readings(own, len(cases)) for own in readings], int(work)
+
+    def describe(self, number: int) -> tuple[str, list[tuple[str, str, str]]]:
+        code, slips = self.ask("describe", number)
+        texts = [(_text(line), _text(kind), _text(hint)) for line, kind, hint in slips[:3]]
+        if not (texts and all(map(all, texts))):
+            raise ValueError("this is no description")
+        return _text(code, MAX_TEXT), texts
+
+
+def _text(value: Any, most: int = 200) -> str:
+    return value[:most] if type(value) is str else ""
+
+
+def mend(
+    reference: Solution, test: Test, kernel: Kernel, code: str, inputs: Inputs, found: Diagnosis
+) -> Diagnosis:
+    """`kernel` has run the notebook, and `code` is the answer's own."""
+    with contextlib.suppress(
+        Stopped, ValueError, TypeError, OverflowError, LookupError, GraderFault
+    ):
+        kernel.begin_test()
+        workshop = RemoteWorkshop(kernel, test.function, code, inputs)
+        search = Search(workshop, inputs.expected, LESS_WORK if found.is_named else WORK)
+        for number in itertools.islice(search.repairs(), MOST_PROOFS):
+            workshop.ask("adopt", number)
+            about = {name: kernel.describe(name) for name in exercises_in(reference.master, test)}
+            if judge(reference, test, kernel, about)[0].points == test.points:
+                return with_repair(found, *workshop.describe(number))
+        line = found.line or _text(workshop.ask("certain_line", search.failing))
+        return found._replace(line=line)
+    return found
