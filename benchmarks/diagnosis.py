@@ -23,6 +23,7 @@ from qcourse.grading.grade import grade
 from tests import notebooks
 
 GIVEN = "setup", "imports", "settings", "lake", "torch"
+VAGUE = "wrong result", "wrong shape", "right on the examples only"
 
 
 def with_answer(name, function, code):
@@ -71,6 +72,7 @@ def main(path, verbose):
             counts["wrong"] += 1
             counts["Judged wrong"] += is_wrong
             counts["Caught by the self-check"] += is_caught
+            counts["Told a cause"] += bool(found) and found.mistake not in VAGUE
             counts["Shown a line"] += bool(shown)
             counts["Shown the line at fault"] += any(line in faulty for line in shown)
             counts["A repair that earns full marks"] += bool(found and found.repair)

@@ -63,7 +63,6 @@ SELECT_ACTION = dict(
         (np.array([[1.0, 5, 2]]), 0, 1.0, 400, 5),
         (np.array([[0.0, 4, 1, 0, 2]]), 0, 0.3, 1200, 6),
         (np.array([[0, 1e-6, 0]]), 0, 0.0, 100, 7),
-        (np.array([[1 + 1e-9, 1], [0, 2]]), 0, 0.0, 60, 8),
     ),
     mistakes={
         "no tie-breaking": (

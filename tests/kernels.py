@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import sys
 
 from qcourse.build import kernel
@@ -32,7 +33,8 @@ def outputs(notebook):
 
 
 def printed(notebook, stream="stdout"):
-    return "".join(o["text"] for o in outputs(notebook) if o.get("name") == stream)
+    text = "".join(o["text"] for o in outputs(notebook) if o.get("name") == stream)
+    return re.sub(r"\x1b\[\d+m", "", text)
 
 
 def pictures(notebook):

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from qcourse.build.audit import code_lines
-from qcourse.runtime.diagnosis import diagnose
+from qcourse.runtime.diagnosis import diagnose, traits_of
 from qcourse.runtime.probes import observe
 from tests.kernels import own_code, printed, run_all
 from tests.notebooks import (
@@ -19,6 +19,7 @@ from tests.notebooks import (
     blank,
     by_id,
     cell,
+    graded_cell,
     insert,
     load,
     read,
@@ -35,6 +36,7 @@ from tests.notebooks import (
 def test_the_committed_release_is_what_the_build_makes(instructor, name):
     """Without PyTorch, the self-checks that need it are kept from the last release."""
     output = instructor.run("qcourse", "build", name)
+    assert "get through" not in output
     assert 60 <= int(re.search(r"(\d+)% of the code is given", output)[1]) <= 70
     path = f"release/{name}/{name}.ipynb"
     assert (instructor.root / path).read_bytes() == (ROOT / path).read_bytes(), "run qcourse build"
@@ -61,7 +63,7 @@ def with_mistake(code):
 
 OTHERS_ANSWER = "values = Q[state]\nreturn rng.integers(len(values))\nbest_actions = np.flatnonzero(values == best_value)\nif rng.random() < epsilon:"
 FAULTS = {
-    "the solution earns 18 of the 24 points": replacing("test_q_learning_update", "second, [[4.8", "second, [[4.9"),
+    "the solution earns 19 of the 24 points": replacing("test_q_learning_update", "second, [[4.8", "second, [[4.9"),
     "the blank notebook earns marks": replacing("test_grid_reward", "assert marks.agrees(inputs.floors(marks.seed, moved=True))", "pass"),
     "not 0 to 8 points": replacing("test_table_bytes", "marks.total()", "marks.total() + 1"),
     "would leak: the solution of cell todo2 ": replacing("todo2-text", "Go in", "state_count = levels ** n_sensors; entry_count = state_count * n_actions"),
@@ -142,6 +144,17 @@ def test_an_instructors_honest_edits_are_built_and_graded(short, tmp_path):
     assert "For <b>B</b> you need 80% of the marks." in short.feedback("dee", "qtable")
 
 
+def test_edits_of_the_solution_that_get_through_are_reported(desk):
+    desk.run("qcourse", "new", "own")
+    solution = "def left(limit, taken):\n    ### BEGIN SOLUTION\n    return max(limit - taken, 0)\n    ### END SOLUTION"
+    test = "### BEGIN HIDDEN TESTS\nfrom qcourse.marking import Marks\nm = Marks('left', examples=[(9, 0)])\nm.each([(7, 5), (4, 3)])\n### END HIDDEN TESTS"
+    cells = [graded_cell("a", solution), graded_cell("t", test, 1)]
+    desk.edit_source(lambda notebook: notebook["cells"].extend(cells), "own")
+    said = desk.run("qcourse", "build", "own")
+    assert "left: the self-check passes `return max(limit + taken, 0)`" in said
+    assert "left: the tests pass `return limit - taken`" in said
+
+
 def test_a_cell_with_hand_marks_cannot_be_removed(short):
     short.download({"ada.ipynb": solved("qtable")})
     short.mark_by_hand("ada", "question1", 5, name="qtable")
@@ -193,4 +206,4 @@ def test_no_function_in_a_release_is_an_answer_to_any_assignment(name):
         (examples,) = check.examples
         for function in functions if not (check.libraries or "plot" in exercise) else ():
             readings = observe(examples.probe, function, examples.cases, {})
-            assert diagnose(examples, readings, ()), (function, exercise)
+            assert diagnose(examples, readings, traits_of(function)), (function, exercise)

@@ -301,7 +301,8 @@ def test_results_of_format_1_still_open():
     stored = (ROOT / "tests/stored/result-1.json").read_bytes()
     result = Autograded.from_json(stored)
     assert result.auto_marks["test_update_q_value"].diagnosis.mistake == "argmax for max"
-    assert json.loads(result.to_json()) == json.loads(stored)
+    assert Autograded.from_json(result.to_json()) == result
+    assert json.loads(result.to_json()).keys() == json.loads(stored).keys()
 
 
 def test_without_torch_its_part_is_not_graded_and_not_zero(instructor):

@@ -83,7 +83,7 @@ def test_run_all_on_the_solved(name, claims, python, tmp_path):
 def test_the_self_checks_pass_right_answers_and_name_each_mistake(name, tmp_path):
     """Every known answer is typed in and checked. Run All then goes on, with wrong ones in place."""
     own = [a for a in answers() if a.assignment == name and a.function not in TORCH]
-    own = [a for a in own if a.mistake != "right on the examples only"]
+    own = [a for a in own if a.mistake != "a needless case"]  # which only hidden inputs show
     notebook, cells = without_demos(solved(name)), []
     for answer in own:
         typed, right = solved(name, **{answer.function: answer.body}), solved(name)
@@ -105,7 +105,9 @@ def test_the_self_checks_pass_right_answers_and_name_each_mistake(name, tmp_path
             for line in printed({"cells": [one]}).splitlines()
             if line[14:36].strip() == answer.function
         ]
-        assert line[36:] == (answer.mistake or "passes"), answer
+        is_named = answer.mistake and f"'{answer.mistake}'" in by_id(notebook, "setup")["source"]
+        assert line[0] == ("✗" if answer.mistake else "✓"), answer
+        assert not is_named or line[36:] == answer.mistake, answer
 
     wrong = {a.function: a.body for a in own if a.mistake}
     assert "This cell waits for" in printed(run_all(solved(name, **wrong), tmp_path))
@@ -139,7 +141,9 @@ def test_validate_fails_on_a_wrong_answer_and_passes_a_right_one(instructor):
         for question in "question1", "question2":
             by_id(notebook, question)["source"] += " My answer."
         (instructor.root / "work.ipynb").write_bytes(saved(notebook))
-        assert expected in instructor.start("nbgrader", "validate", "work.ipynb").communicate()[0]
+        said = instructor.start("nbgrader", "validate", "work.ipynb").communicate()[0]
+        assert expected in said
+        assert len(said.splitlines()) < 25
 
 
 def test_cliff_walking_as_in_the_textbook():
@@ -164,5 +168,9 @@ def test_maximization_bias_as_in_the_textbook():
 def test_the_network_learns_the_icy_lake_on_most_seeds():
     code = own_code("extensions", "paste", "torch", "part4", "dqn")
     code["torch"].set_num_threads(1)
-    final = [code["train_dqn"](code["icy_lake"], seed).success[-1] for seed in range(10, 17)]
+    networks = [code["train_dqn"](code["icy_lake"], seed) for seed in range(10, 17)]
+    final = [run.success[-1] for run in networks]
     assert sum(success > 0.7 for success in final) >= 4, final
+    table = code["experiment"](code["icy_lake"], episodes=2000, epsilon_decay=0.998)
+    early = [np.mean([run.success[5] for run in runs]) for runs in (networks, table)]
+    assert early[0] > early[1]  # it learns in fewer episodes

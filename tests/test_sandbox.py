@@ -36,7 +36,7 @@ RUNAWAY = {
     "memory": ("heap = []\nwhile True: heap.append(bytes(10**7))", "runs out of memory"),
     "recursion": (
         "return decay_epsilon(epsilon, decay_rate, epsilon_min)",
-        "raises RecursionError",
+        "calls itself without end",
     ),
     "crash": ("import ctypes\nctypes.string_at(0)", "ends the interpreter"),
     "os._exit": ("import os\nos._exit(0)", "ends the interpreter"),

@@ -175,7 +175,8 @@ def test_the_last_real_definition_counts(masters):
 def test_a_syntax_error_inside_a_function_is_shown_and_spares_its_neighbours(masters):
     found = losses(masters["frozenlake"], solved(final_success="return np.mean(runs"))
     assert list(found) == ["final_success"]
-    assert "never closed at `return np.mean(runs`" in found["final_success"].example
+    assert "never closed" in found["final_success"].example
+    assert found["final_success"].line == "return np.mean(runs"
 
 
 def old_schema():

@@ -226,7 +226,7 @@ class Checks:
             return diagnosis
         code = definitions_behind(name, namespace, self.checks)
         workshop = Workshop(name, code, namespace, probe, cases)
-        search = Search(workshop, expected, LESS_WORK * (1 if diagnosis.is_named else 2))
+        search = Search(workshop, expected, LESS_WORK * (1 if diagnosis.is_named else 3))
         for number in search.repairs() if code else ():
             return with_repair(diagnosis, *workshop.describe(number))
         return diagnosis._replace(line=diagnosis.line or workshop.certain_line(search.failing))

@@ -122,7 +122,7 @@ class Notebook:
     def code_of(self, name: str, reached: Collection[str]) -> str:
         """The student's own statements behind a function, without the other exercises."""
         own = [n for n in self.sources if n in reached and (n == name or n not in self.exercises)]
-        texts = [self.sources[n].text for n in own]
+        texts = [self.sources[n].text for n in own if SET_UP not in self.sources[n].uses]
         return "\n\n".join(dict.fromkeys(t for t in texts if squeezed(t) not in self.given))
 
     def _set_up(self) -> Any:

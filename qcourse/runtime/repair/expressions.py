@@ -4,6 +4,7 @@ import ast
 import difflib
 import functools
 import itertools
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -63,7 +64,9 @@ class Editor:
         self.parameters = [a.arg for a in function.args.args if a.arg != "self"]
         names = [node for node in text.walk(function) if isinstance(node, ast.Name)]
         stored = [name.id for name in names if isinstance(name.ctx, ast.Store)]
-        self.variables = list(dict.fromkeys([*self.parameters, *stored]))
+        # As a size or a count, a large number could keep one call busy for minutes.
+        large = re.findall(r"(\w+) = [\d_]{6,}", text.code)
+        self.variables = [v for v in dict.fromkeys([*self.parameters, *stored]) if v not in large]
         self.loops = [node for node in text.walk(function) if isinstance(node, ast.For)]
         self.reads = read = Counter(name.id for name in names if isinstance(name.ctx, ast.Load))
         self.unused = [name for name in self.variables if name not in read and name != "_"]
@@ -75,7 +78,7 @@ class Editor:
         ]
         for node in nodes:
             seen = text.of(node)
-            shown = f"`{seen}`" if len(seen) <= 40 and "\n" not in seen else "one part"
+            shown = f"`{seen}`" if len(seen) <= 40 and "\n" not in seen else "an expression here"
             is_common = (
                 seen in self.variables or isinstance(node, ast.Constant) or seen in self.known
             )

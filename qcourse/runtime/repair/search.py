@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from qcourse.runtime.readings import MISSING, Reading, difference
 
 WORK = 1_200_000  # in lines run, with each version's cost
-LESS_WORK = 400_000  # where the cause is known, and only the line is sought
+LESS_WORK = 250_000  # where the cause is known, and only the line is sought
 MOST_LINES = 3  # that a repair changes, unless no such repair is found
 MOST_ALIKE = 4  # versions that behave the same, and are edited further
+SLOW_CASE = 20_000
+FEWEST_TRIES = 12  # with work for fewer, no search is begun
 BATCH = 32
 FIRST_CASES = 12  # further ones are tried only on a version that passes these
 
@@ -66,6 +68,8 @@ class Search:
     def _on_all(self, number: int, known: dict[int, float]) -> dict[int, float]:
         """Adds further cases, up to the first two that fail."""
         rest = [case for case in range(len(self.expected)) if case not in known]
+        if number and max(self.effort.values()) > SLOW_CASE:  # the caller proves a repair anyway
+            return known
         for start in range(0, len(rest) if min(known.values()) == 1 else 0, FIRST_CASES):
             (found,) = self.scores([number], rest[start : start + FIRST_CASES])
             if failing := [(case, score) for case, score in found.items() if score < 1]:
@@ -96,7 +100,7 @@ class Search:
             new: size for new, cost, size in self.edits[lead.number] if max(cost, 1) == lead.cost
         }
         own, telling = list(sizes), self._telling(lead.scores)
-        step = 1 if self.effort.get(telling[0], 0) > 20_000 else BATCH
+        step = 1 if self.effort.get(telling[0], 0) > SLOW_CASE else BATCH
         for start in range(0, len(own), step):
             if self.work <= 0:
                 return
@@ -114,6 +118,8 @@ class Search:
         if not self.expected or min((scores := self._first_scores()).values()) == 1:
             return
         self.failing = [case for case in scores if scores[case] < 1]
+        if FEWEST_TRIES * self.effort.get(self._telling(scores)[0], 0) > self.work:
+            return
         queue = [Lead(-9, 0, cost, 0, scores) for cost in (1, 2, 3)]
         behaviours: Counter[Any] = Counter()
         larger = []
