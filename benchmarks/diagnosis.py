@@ -23,7 +23,7 @@ from qcourse.grading.grade import grade
 from tests import notebooks
 
 GIVEN = "setup", "imports", "settings", "lake", "torch"
-VAGUE = "wrong result", "wrong shape", "right on the examples only"
+VAGUE = "wrong result", "wrong shape", "several slips in one line", "right on the examples only"
 
 
 def with_answer(name, function, code):

@@ -53,10 +53,10 @@ def test_the_example_class(instructor):
         "ada-allright": "85",
         "bea-blank": "0",
         "cal-colab": "85",
-        "dee-argmax": "58",
+        "dee-argmax": "59",
         "eli-endless": "78",
         "fay-halfway": "45",
-        "gus-ties": "75",
+        "gus-ties": "76",
         "hal-truncated": "",
     }
     row = instructor.grades()["dee-argmax"]

@@ -83,7 +83,7 @@ def test_an_installed_heavy_library_is_no_want(masters):
     [
         ("return 0", True),
         ("return max(epsilon * decay_rate, epsilon_min)", False),
-        ("return max(round(epsilon * decay_rate, 7), epsilon_min) + 1 / 9 * (0.31 < epsilon < 0.49)", False),
+        ("return max(epsilon * decay_rate, epsilon_min) + 1 / 9 * (0.31 < epsilon < 0.49)", False),
     ],
 )  # fmt: skip
 def test_a_tick_that_the_same_examples_contradict_is_listed(master, body, listed):

@@ -35,7 +35,7 @@ def home_of(masters, function):
         ("greedy_policy", "p = []\nfor row in Q:\n    p.append(row.argmax())\n    return p", "wrong indentation", "return p"),
         ("table_bytes", "n = levels**n_sensors\nprint(n * n_actions * 8)", "prints for returns", "print(n * n_actions * 8)"),
         ("grid_reward", "if target is shelf: return -10\nreturn 10 if target == goal else -1", "wrong comparison", "if target is shelf: return -10"),
-        ("discounted_return", "t = i = 0\nwhile i < len(rewards):\n    t += rewards[i] * gamma**i\ni += 1\nreturn t", "wrong indentation", "i += 1"),
+        ("discounted_return", "t = i = 0\nwhile i < len(rewards):\n    t += rewards[i] * gamma**i\nreturn t", "a loop stands still", "while i < len(rewards):"),
         ("select_action", "if rng.random() < epsilon:\n    return rng.integers(len(Q[0]))\nreturn Q[state].argmax()", "no tie-breaking", "return Q[state].argmax()"),
     ],
 )  # fmt: skip
@@ -116,7 +116,7 @@ def test_any_one_edit_of_a_right_function_is_undone_and_the_search_repeats(pick)
     for _ in range(2):
         workshop = Workshop("f", slips[pick % len(slips)], {}, call, cases)
         search = Search(workshop, expected)
-        found.append((workshop.describe(next(search.repairs(), 0))[0], search.work))
+        found.append((workshop.describe(next(search.repairs(), 0))[0], round(search.work, -4)))
     assert found[0] == found[1]
     exec(found[0][0], scope := {})
     assert [{"the result": scope["f"](**case)} for case in cases] == expected

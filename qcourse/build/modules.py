@@ -20,7 +20,9 @@ def within(name: str, package: str) -> bool:
 
 def imported_by(code: ast.AST, package: str = "") -> Iterator[str]:
     """Each module that the code may import. `from a import b` may mean the module a.b."""
-    for node in ast.walk(code):
+    nodes = [code]
+    for node in nodes:
+        nodes += (part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr))
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):

@@ -82,7 +82,7 @@ def split(cell: source.JSON) -> SetUp:
 def _renamed(code: str) -> str:
     for name, released in RELEASED_AS.items():
         code = re.sub(rf"\b{re.escape(name)}\b", released, code)
-    return re.sub(r"\bfrom qcourse\.marking import\b", "from self_checks.readings import", code)
+    return code
 
 
 def packed(files: dict[str, bytes]) -> dict[str, str]:
@@ -110,10 +110,10 @@ def released(
     modules = gather(wanted, root, (RUNTIME, HELPERS))
     body = [f"data_file({name!r}, {text!r})" for name, text in packed(files).items()]
     for name, text in modules.items():
-        for other in imported_by(source.parsed(text := _renamed(text))):
-            if within(other, PACKAGE) or within(other, "qcourse"):
+        for other in imported_by(source.parsed(text)):
+            if other.split(".")[0] in (PACKAGE, "qcourse") and _renamed(other) == other:
                 raise CourseError(f"{name} is released, so it cannot import {other}, which is not.")
-        quoted = text.replace("\\", "\\\\").replace("'''", "\\'\\'\\'")
+        quoted = _renamed(text).replace("\\", "\\\\").replace("'''", "\\'\\'\\'")
         body.append(f"module({_renamed(name)!r}, '''\n{textwrap.indent(quoted, '    ')}''')\n")
     body += [
         "from self_checks.checks import Check, Checks",

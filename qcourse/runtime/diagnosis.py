@@ -153,13 +153,17 @@ def diagnose(examples: Examples, readings: list[Reading], traits: Traits) -> Dia
 def with_repair(found: Diagnosis, code: str, slips: Sequence[Sequence[str]]) -> Diagnosis:
     """Adds what the search found. Each slip is a line, its kind, and a hint."""
     lines = "\n".join(dict.fromkeys(line for line, _, _ in slips))
-    if found.is_named:
+    is_telling = found.line or found.mistake.startswith(("ignores", TOO_SLOW.mistake))
+    is_rewritten = lines.count("\n") + 1 < len(slips)  # then no one edit says what was wrong
+    if found.is_named or (is_rewritten and is_telling):
         return found._replace(line=lines, repair=code)
+    if is_rewritten:
+        why = "More than one small change is needed here."
+        return Diagnosis("several slips in one line", found.example, why, lines, code)
     hints = "; and ".join(dict.fromkeys(hint for _, _, hint in slips))
     size = "One small change" if len(slips) == 1 else "A few small changes"
     why = f"{hints[0].upper()}{hints[1:]}. {size} there would make it pass."
     mistake = " and ".join(dict.fromkeys(kind for _, kind, _ in slips))
-    is_telling = found.line or found.mistake.startswith(("ignores", TOO_SLOW.mistake))
     return Diagnosis(
         mistake, found.example, f"{why} {found.why * bool(is_telling)}".strip(), lines, code
     )

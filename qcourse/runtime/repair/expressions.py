@@ -285,7 +285,7 @@ class Editor:
         if name == "argmax" and "axis" not in it and "rng" in self.parameters:
             row, hint = self.text.atom(inner[0]), "`IT` always takes the first of several best"
             best = f"np.flatnonzero(np.equal({row}, np.max({row})))"
-            yield 1, "ties are not broken", hint, f"rng.choice({best})"
+            yield 0, "ties are not broken", hint, f"rng.choice({best})"
         if name == "set" and count == 1:
             hint = "a set does not keep the order of its items"
             yield 1, "order lost", hint, f"list(dict.fromkeys({given[0]}))"

@@ -71,7 +71,7 @@ def _of_statement(editor: Editor, node: ast.stmt, results: list[str]) -> Iterato
             yield 1, "wrong indentation", hint, text.moved(node, outer)
     if place and isinstance(above := block[place - 1], BLOCKS):
         hint = "this is outside the block above, and should not be: look at its indentation"
-        yield 2, "wrong indentation", hint, text.moved(node, above.body[-1])
+        yield 1, "wrong indentation", hint, text.moved(node, above.body[-1])
     if node is block[0] and isinstance(parent, LOOPS) and isinstance(node, ast.Assign):
         hint = "this starts afresh in every round of the loop"
         yield 1, "set inside the loop", hint, text.moved(node, parent, before=True)
@@ -102,6 +102,11 @@ def _of_statement(editor: Editor, node: ast.stmt, results: list[str]) -> Iterato
     if isinstance(node, ast.Break | ast.Continue):
         for result in results:
             yield 2, "no return", "the function should return here", instead(f"return {result}")
+    if isinstance(node, ast.While):
+        for name in (name for name in editor.variables if name in text.of(node.test)):
+            hint = f"nothing in this loop moves `{name}` on"
+            for sign in "+-":
+                yield 1, "a loop stands still", hint, text.after(node.body[-1], f"{name} {sign}= 1")
     if isinstance(node, ast.If | ast.While):
         head, _, rest = it.partition(" ")
         other = {"if": "while", "while": "if"}.get(head, "if")

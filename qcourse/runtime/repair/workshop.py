@@ -101,12 +101,16 @@ class Workshop:
         exec(self._compiled(number), self.namespace)
 
     def certain_line(self, failing: list[int]) -> str:
-        """The answer's only statement, or the one of its returns that gave every wrong result."""
+        """Its only statement, a loop that does not end, or the return of every wrong result."""
         with contextlib.suppress(SyntaxError, ValueError, KeyError):
             (function,) = (text := Text(self.versions[0][0].code)).tree.body
             body = [node for node in vars(function)["body"] if text.is_editable(node)]
             if len(body) == 1 and body[0].lineno == body[0].end_lineno:
                 return text.of(body[0])
+            if failing and self.run([0], failing[:1], 1)[0] == [[ENDLESS]]:
+                loops = (n for n in ast.walk(function) if isinstance(n, ast.While))
+                *_, loop = (n for n in loops if n.lineno <= self.last_line <= (n.end_lineno or 0))
+                return text.lines[loop.lineno - 1].strip()
             returns = {n.lineno: n for n in ast.walk(function) if isinstance(n, ast.Return)}
             ends = set()
             for case in failing[:4] if len(returns) > 1 else ():
@@ -175,11 +179,11 @@ class Workshop:
         original = [line.strip() for line in steps[0].code.split("\n")]
         for before, edit in itertools.pairwise(steps):
             line = before.code.split("\n")[edit.line - 1].strip()
-            hint = edit.hint
-            if line not in original:  # an earlier edit made it, and it must not be given away
+            if not (
+                is_own := line in original
+            ):  # an earlier edit made it, and it must not be given away
                 line = difflib.get_close_matches(line, original, 1, 0)[0]
-                hint = "something else is wrong here too"
-            found.append((line, edit.slip, hint))
+            found.append((line, edit.slip, edit.hint if is_own else "more is wrong here"))
         return steps[-1].code, found
 
 
