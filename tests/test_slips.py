@@ -1,6 +1,8 @@
 """What a wrong answer is told, and what it costs."""
 
 import csv
+import inspect
+import statistics
 import textwrap
 
 import pytest
@@ -12,7 +14,7 @@ from qcourse.runtime.repair.search import Search
 from qcourse.runtime.repair.workshop import Workshop
 from tests.conftest import losses, result_of
 from tests.kernels import printed, run_all, without_demos
-from tests.notebooks import blank, by_id, cell, rewrite, solved
+from tests.notebooks import answers, blank, by_id, cell, rewrite, solved
 
 UPDATE = "T = np.array(Q, dtype=float)\nT[state, action] += alpha * error_of_step(T, state, action, reward, next_state, gamma)\n"
 CURVE = "plt.plot(episodes, deltas)\n"
@@ -120,6 +122,17 @@ def test_any_one_edit_of_a_right_function_is_undone_and_the_search_repeats(pick)
     assert found[0] == found[1]
     exec(found[0][0], scope := {})
     assert [{"the result": scope["f"](**case)} for case in cases] == expected
+
+
+def test_any_function_can_be_edited():
+    functions = [f for _, f in inspect.getmembers(statistics, inspect.isfunction)][:40]
+    for function in [*functions, *(a.body for a in answers())]:
+        is_body = isinstance(function, str)
+        code = f"def f(Q, rng):\n{textwrap.indent(function, '  ')}" if is_body else inspect.getsource(function)  # fmt: skip
+        workshop = Workshop("f", code, {"np": 0}, call, [])
+        for number, _, _ in workshop.edits_of(0)[::50]:
+            ((line, _, _),) = workshop.describe(number)[1]
+            assert line in code
 
 
 def test_a_beginners_session(tmp_path):

@@ -91,7 +91,7 @@ def _survivors(master: Master, name: str, reference: Solution, own: Solution) ->
     inputs = Inputs(exercise.probe, [c for c, _ in every], [e for _, e in every], len(shown))
     kernel = own.running()
     kernel.begin_test()
-    workshop = RemoteWorkshop(kernel, name, kernel.describe(name).code, inputs)
+    workshop = RemoteWorkshop(kernel, name, code := kernel.describe(name).code, inputs)
     mutants, tested, said = Mutants(workshop, inputs), len(shown) + len(hidden), set()
     for number, cost, _ in workshop.edits_of(0) if tested else ():
         if cost > 1 or mutants.work <= 0 or mutants.first_failure(number, range(len(shown))):
@@ -101,12 +101,8 @@ def _survivors(master: Master, name: str, reference: Solution, own: Solution) ->
         if found and not shown:
             continue
         if found := found or mutants.first_failure(number, range(tested, len(every))):
-            code, ((line, kind, _),) = workshop.describe(number)
-            new = [
-                text.strip()
-                for text in code.split("\n")
-                if text not in kernel.describe(name).code.split("\n")
-            ]
+            edited, ((line, kind, _),) = workshop.describe(number)
+            new = [text.strip() for text in edited.split("\n") if text not in code.split("\n")]
             edit = f"`{new[0]}` for `{line}`" if new else f"a version without `{line}` ({kind})"
             if (who, found) not in said:
                 said.add((who, found))

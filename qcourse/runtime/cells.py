@@ -36,7 +36,8 @@ class Watcher:
         typed = re.findall(r"(?m)^[ \t]*(?:def|class) +(\w+)", text)
         for name in self.exercises:
             value, is_home = self.namespace.get(name), cell and self.homes.get(name) == cell
-            if value is not self.values.get(name):
+            is_set = result.success and re.search(rf"(?m)^{name} *=[^=]", text)
+            if is_set or value is not self.values.get(name):
                 self.values[name], self.homes[name] = value, cell
                 self.stale.pop(name, None)
                 self.notes.pop(name, None)

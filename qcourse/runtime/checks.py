@@ -34,6 +34,8 @@ RUN_ALL = "Choose Run all. A restart forgets everything, so every cell must run 
 NOT_DEFINED = Diagnosis("its cell has not run", why=f"Its cell has not run yet. {RUN_ALL}")
 WAITS = "waits for "
 COLOURS = {"✓": "\x1b[32m", "✗": "\x1b[31m"}  # which every notebook theme has legible shades of
+# An edited version of such code could overwrite the wrong file.
+TOUCHES_FILES = re.compile(r"\b(os|shutil|subprocess)\.|\.(write|save|dump|to_csv|unlink|rename)")
 FEWEST_ASSERTIONS = 2  # with fewer, too many edits would pass
 
 
@@ -225,9 +227,11 @@ class Checks:
         elif examples or len(cases) < FEWEST_ASSERTIONS:
             return diagnosis
         code = definitions_behind(name, namespace, self.checks)
+        if not code or TOUCHES_FILES.search(code):
+            return diagnosis
         workshop = Workshop(name, code, namespace, probe, cases)
         search = Search(workshop, expected, LESS_WORK * (1 if diagnosis.is_named else 3))
-        for number in search.repairs() if code else ():
+        for number in search.repairs():
             return with_repair(diagnosis, *workshop.describe(number))
         return diagnosis._replace(line=diagnosis.line or workshop.certain_line(search.failing))
 

@@ -17,9 +17,8 @@ class Text:
         self.starts = [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
         nodes = list(ast.walk(self.tree))
         self.parents = {part: node for node in nodes for part in ast.iter_child_nodes(node)}
-        self.cells = list(dict.fromkeys(self.of(n) for n in nodes if isinstance(n, ast.Subscript)))[
-            :6
-        ]
+        looked_up = (self.of(node) for node in nodes if isinstance(node, ast.Subscript))
+        self.cells = list(dict.fromkeys(looked_up))[:6]
 
     def walk(self, function: ast.FunctionDef) -> Iterator[ast.AST]:
         """In reading order, without decorators, defaults and formatted strings."""
