@@ -7,7 +7,7 @@ demo: .venv/.base
 	$(BIN)/qcourse grade frozenlake examples/class
 
 test: .venv/.test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -419,6 +419,7 @@ SWEEP = dict(
 
 RUNS = runs_of([0, 0.5, 1, 0.5, 0.75], [0, 0, 0.5, 0.25, 0.5], [0, 0.25, 0.75, 0.75, 0.8125])
 UNEVEN = runs_of([0, 0.1, 0.4, 0.4], [0, 0.1, 0.4, 0.4], [0, 1, 0.4, 0.4], [0, 0.2, 0, 0.6])
+ONE_LATE = runs_of([0, 0.5, 0.5, 0.5], [0, 0.5, 0.5, 0.5], [0, 0, 0.5, 0.5])
 AN_INDEX = "That is the checkpoint's index. Look up its episode count in run.episodes."
 CURVE = "curve = np.mean([run.success for run in runs], axis=0)\n"
 
@@ -485,6 +486,8 @@ EPISODES_TO_SETTLE = dict(
         (runs_of([0.5, 0.5, 0.5]), 0.1),
         (runs_of([0, 0.25, 0.5, 0.25, 0.5]), 0.25),
         (UNEVEN, 0.1),
+        (ONE_LATE, 0.1),
+        (ONE_LATE, 0.2),
     ],
     mistakes={
         "index for episodes": (

@@ -27,6 +27,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 BIN = Path(sys.executable).parent
+# As `qcourse` does: jsonschema would spend two seconds of each start on a grammar of IRIs.
+QUICK_START = "import sys; sys.modules['rfc3987_syntax'] = None"
+NBGRADER = [
+    sys.executable,
+    "-c",
+    f"{QUICK_START}; from nbgrader.apps.nbgraderapp import main; main()",
+]
 
 
 class Instructor:
@@ -38,7 +45,7 @@ class Instructor:
 
     def start(self, program, *arguments):
         return subprocess.Popen(
-            [BIN / program, *map(str, arguments)],
+            [*(NBGRADER if program == "nbgrader" else [BIN / program]), *map(str, arguments)],
             cwd=self.root,
             text=True,
             stdout=subprocess.PIPE,

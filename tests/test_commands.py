@@ -289,7 +289,7 @@ def test_students_text_stays_text_and_feedback_holds_no_secret(instructor, tmp_p
     graded = instructor.root.glob("autograded/*/*/*.ipynb")
     pages = [HTMLExporter(template_name="basic").from_filename(str(path))[0] for path in graded]
     pages += [path.read_text() for path in instructor.root.rglob("*.html")]
-    assert sum("&lt;script&gt;" in page for page in pages) == 2
+    assert sum("&lt;script&gt;" in page for page in pages) == 3
     for page in pages:
         soup = BeautifulSoup(page, "html.parser")
         assert not soup.select("script, [onerror], [href^=javascript]")

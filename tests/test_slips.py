@@ -33,7 +33,7 @@ def home_of(masters, function):
         ("value_of_state", "row = Q[state:]\nreturn row.max()", "wrong slice", "row = Q[state:]"),
         ("value_of_state", "row = Q(state)\nreturn max(row)", "round brackets for an index", "row = Q(state)"),
         ("value_of_state", "best = Q[state].max\nreturn best", "a method is not called", "best = Q[state].max"),
-        ("value_of_state", "row = Q[stat]\nreturn max(row)", "a misspelt name", "row = Q[stat]"),
+        ("value_of_state", "row = Q[stat]\nreturn max(row)", "an unknown name", "row = Q[stat]"),
         ("greedy_policy", "p = []\nfor row in Q:\n    p.append(row.argmax())\n    return p", "wrong indentation", "return p"),
         ("table_bytes", "n = levels**n_sensors\nprint(n * n_actions * 8)", "prints for returns", "print(n * n_actions * 8)"),
         ("grid_reward", "if target is shelf: return -10\nreturn 10 if target == goal else -1", "wrong comparison", "if target is shelf: return -10"),

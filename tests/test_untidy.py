@@ -5,7 +5,7 @@ import zipfile
 
 import nbformat
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from qcourse import archives
@@ -334,7 +334,7 @@ def edit(notebook, kind, where):
     cells = notebook["cells"]
     index = where % len(cells)
     one, is_answer = cells[index], "\ndef " in f"\n{cells[index]['source']}"
-    if kind == "copy":
+    if kind == "copy" and sum(len(other["source"]) for other in cells) < 900_000:  # the limits
         cells.insert(index, copy.deepcopy(one))
     elif kind == "move":
         cells.insert(where // 7 % len(cells), cells.pop(index))
@@ -357,13 +357,15 @@ def edit(notebook, kind, where):
 KINDS = ["copy", "move", "delete", "junk", "markdown", "merge", "split", "strip"]
 
 
-@settings(max_examples=50)
+@settings(max_examples=50, phases=[Phase.generate])
 @given(st.lists(st.tuples(st.sampled_from(KINDS), st.integers(0, 999)), min_size=15, max_size=60))
 def test_harmless_edits_never_change_the_marks(masters, edits):
     notebook = rewrite(solved(), "decay_epsilon", "return epsilon * decay_rate")
     for kind, where in edits:
         edit(notebook, kind, where)
-    auto_marks = result_of(masters["frozenlake"], notebook).auto_marks
+    graded = result_of(masters["frozenlake"], notebook)
+    assert graded.status == "graded", graded.notes
+    auto_marks = graded.auto_marks
     expected = {test.id: test.points for test in masters["frozenlake"].tests}
     assert {test: v.points for test, v in auto_marks.items()} == expected | {
         "test_decay_epsilon": 2

@@ -188,7 +188,7 @@ class Checks:
         if diagnosis is None:
             return None
         unknown = re.search(r"NameError: name '(\w+)'", diagnosis.example)
-        if unknown and unknown[1] in self.given and unknown[1] not in namespace:
+        if unknown and unknown[1] in set(self.given) - set(namespace) and not diagnosis.is_named:
             why = f"The cell that defines `{unknown[1]}` has not run. {RUN_ALL}"
             return Diagnosis(f"{WAITS}the cells above", why=why)
         for helper in (own for own in used[1:] if own in self.checks and own not in callers):

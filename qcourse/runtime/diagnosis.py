@@ -2,7 +2,7 @@
 
 import dis
 from collections.abc import Sequence
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from qcourse.runtime.crashes import CLOSE, in_plain_words
@@ -49,9 +49,9 @@ WRONG_RESULT = "wrong result"
 
 
 def traits_of(answer: Any) -> Traits:
-    code = getattr(answer, "__code__", None)
-    if not isinstance(code, type(traits_of.__code__)):
-        return Traits(set(), {}, [])
+    if type(answer) is not FunctionType:
+        return Traits(names_in(answer), {}, [])
+    code = answer.__code__
     steps, read = list(dis.get_instructions(code)), set(code.co_cellvars)
     for step in (step for step in steps if "LOAD_FAST" in step.opname):
         read.update(step.argval if isinstance(step.argval, tuple) else [step.argval])
@@ -155,7 +155,7 @@ def with_repair(found: Diagnosis, code: str, slips: Sequence[Sequence[str]]) -> 
     lines = "\n".join(dict.fromkeys(line for line, _, _ in slips))
     is_telling = found.line or found.mistake.startswith(("ignores", TOO_SLOW.mistake))
     is_rewritten = lines.count("\n") + 1 < len(slips)  # then no one edit says what was wrong
-    if found.is_named or (is_rewritten and is_telling):
+    if found.is_named or (is_rewritten and is_telling) or CLOSE in found.why:
         return found._replace(line=lines, repair=code)
     if is_rewritten:
         why = "More than one small change is needed here."

@@ -112,6 +112,8 @@ def show(value: Any, digits: int = 6, depth: int = 0) -> str:
         text = f"{type(value).__name__}({fields})"
     elif isinstance(value, np.random.Generator):
         text = "a random generator"
+    elif isinstance(value, str) and value.startswith("<a "):  # as `as_data` names an object
+        text = value.strip("<>").replace("builtin_function_or_method", "function")
     else:
         text = getattr(value, "__name__", None) or repr(value)
     return text if len(text) <= 600 else text[:600] + " …"
