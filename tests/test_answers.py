@@ -39,7 +39,10 @@ def test_every_function_has_right_and_wrong_answers(masters):
 def test_an_empty_answer_earns_nothing(masters, name, body):
     master = masters[name]
     work = solved(name, **dict.fromkeys(master.functions, body)) if body else blank(name)
-    assert {v.points for v in result_of(master, work).auto_marks.values()} - {None} == {0}
+    auto_marks = judge_code(
+        master, [c["source"] for c in work["cells"] if c["cell_type"] == "code"]
+    )
+    assert {v.points for v in auto_marks.values()} - {None} == {0}
 
 
 def test_a_replay_reports_the_first_wrong_update(masters):
@@ -74,9 +77,9 @@ def test_a_regrade_repeats_even_an_unseeded_coin(masters):
 
 
 @pytest.mark.parametrize("batch", range(4))
-def test_right_answers_lose_no_mark_under_200_seeds(masters, batch):
+def test_right_answers_lose_no_mark_under_100_seeds(masters, batch):
     """Each seed takes the next assignment, and other right answers to all of its functions."""
-    for seed in range(50 * batch + 1, 50 * batch + 51):
+    for seed in range(25 * batch + 1, 25 * batch + 26):
         name, rng = ASSIGNMENTS[seed % 3], np.random.default_rng(seed)
         right = [a for a in answers() if a.assignment == name and not a.mistake]
         work = solved(

@@ -24,6 +24,8 @@ from tests.notebooks import (
     answer_question,
     blank,
     hostile,
+    load,
+    read,
     saved,
     solved,
     stripped,
@@ -48,6 +50,7 @@ def everything_in_the_gradebook(instructor):
 
 
 def test_the_example_class(instructor):
+    instructor.configure("c.QCourse.call_seconds = 1")  # one of them has an endless loop
     output = instructor.run("qcourse", "grade", "frozenlake", ROOT / "examples/class")
     assert scores(instructor) == {
         "ada-allright": "85",
@@ -114,11 +117,14 @@ def test_nbgraders_own_commands_take_the_same_path(instructor):
         "cy/frozenlake/frozenlake.ipynb": b"{",
     }
     instructor.receive(files, instructor.root / "submitted")
-    (instructor.root / "source/frozenlake/policy.png").write_bytes(PNG)
-    instructor.run("nbgrader", "generate_assignment", "frozenlake", "--force")
-    assert not (instructor.root / "release/frozenlake/policy.png").exists()
-    release = "release/frozenlake/frozenlake.ipynb"
-    assert (instructor.root / release).read_bytes() == (ROOT / release).read_bytes()
+    source = load("source", "qtable")
+    source["metadata"]["qcourse"]["hand_in"] = ["policy.png"]
+    instructor.receive(
+        {"qtable.ipynb": source, "policy.png": PNG}, instructor.root / "source/qtable"
+    )
+    shutil.rmtree(release := instructor.root / "release/qtable")
+    instructor.run("nbgrader", "generate_assignment", "qtable")
+    assert [read(path)["cells"] for path in release.iterdir()] == [blank("qtable")["cells"]]
     instructor.run("nbgrader", "autograde", "frozenlake", "--student", "bo")
     assert scores(instructor) == {"ada": "", "bo": "68", "cy": ""}
     instructor.run("nbgrader", "autograde", "frozenlake")

@@ -15,6 +15,7 @@ def browser():
 
 
 def test_the_report_leads_to_feedback_and_both_fit_a_phone(instructor, browser):
+    instructor.configure("c.QCourse.call_seconds = 1")
     instructor.run("qcourse", "grade", "frozenlake", ROOT / "examples/class")
     instructor.mark_by_hand("dee-argmax", "question1", 3, "Right idea. Which hole does it avoid?")
     instructor.run("qcourse", "report", "frozenlake")
@@ -60,6 +61,7 @@ def lab(instructor, browser, tmp_path):
 
 
 def test_links_work_in_jupyterlabs_viewer(instructor, lab):
+    instructor.configure("c.QCourse.call_seconds = 1")
     instructor.run("qcourse", "grade", "frozenlake", ROOT / "examples/class")
     for path, link, target in [
         ("reports/frozenlake/report.html", "dee-argmax", "feedback/dee-argmax/frozenlake"),
