@@ -106,13 +106,12 @@ def new_page(browser, **options):
     page.set_default_timeout(40_000)
     page.alerts = []
     page.on("dialog", lambda dialog: (page.alerts.append(dialog.message), dialog.accept()))
-    news = page.locator(".Toastify__toast").get_by_role("button", name="No", exact=True)
-    page.add_locator_handler(news, lambda: news.click())  # JupyterLab's question covers buttons
+    # JupyterLab's question about news would cover buttons, at a time of its own choosing.
+    page.add_init_script("""addEventListener("DOMContentLoaded", () => document.head.insertAdjacentHTML(
+        "beforeend", "<style>.Toastify { display: none }</style>"))""")
     return page
 
 
 def picture(page, name, **options):
     if folder := os.environ.get("QCOURSE_PICTURES"):
-        page.screenshot(
-            path=Path(folder, f"{name}.png"), style=".Toastify {display: none}", **options
-        )
+        page.screenshot(path=Path(folder, f"{name}.png"), **options)
