@@ -25,7 +25,6 @@ def test_the_report_leads_to_feedback_and_both_fit_a_phone(instructor, browser):
         picture(page, f"report-{scheme}", full_page=True)
         page.get_by_role("link", name="dee-argmax").first.click()
         assert page.get_by_text("That is what np.argmax gives").is_visible()
-        page.wait_for_url("**/frozenlake.html")  # and for its pictures
         assert page.get_by_text("Which hole does it avoid?").is_visible()
         picture(page, f"feedback-{scheme}", full_page=True)
     page.set_viewport_size({"width": 390, "height": 800})
@@ -33,6 +32,7 @@ def test_the_report_leads_to_feedback_and_both_fit_a_phone(instructor, browser):
     page.go_back()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.get_by_role("link", name="ada-allright").first.click()
+    page.wait_for_url("**/frozenlake.html")  # and for its pictures
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") > 10
 
 
