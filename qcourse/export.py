@@ -13,7 +13,7 @@ from qcourse.build.master import is_ours, load_master
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.records.scorecard import FINAL
-from qcourse.reports.pages import as_text
+from qcourse.reports.class_files import as_text
 
 Marks = list[float | None]  # before any penalty, the penalty, after it, and the maximum
 COLUMNS = (

@@ -28,7 +28,8 @@ from qcourse.records.scorecard import (
     scorecard,
 )
 from qcourse.records.store import Store, copy_stamps
-from qcourse.reports.pages import write_class_files, write_feedback
+from qcourse.reports.class_files import write_class_files
+from qcourse.reports.feedback import write_feedback
 
 
 def submissions(course: Course, master: Master) -> list[Store]:

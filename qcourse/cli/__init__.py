@@ -1,0 +1,32 @@
+"""The `qcourse` command. Each subcommand imports what it needs, so that --help is instant."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Any
+
+import click
+
+from qcourse.errors import CourseError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        # jsonschema would spend half of our start-up on a grammar of IRIs that no notebook needs.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        try:
+            return super().invoke(ctx)
+        except (CourseError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="qcourse")
+def main() -> None:
+    """Graded Jupyter assignments that teach tabular Q-learning."""
+
+
+for module in pkgutil.iter_modules(__path__, f"{__name__}."):
+    for command in vars(importlib.import_module(module.name)).values():
+        if isinstance(command, click.Command):
+            main.add_command(command)

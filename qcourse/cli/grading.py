@@ -1,0 +1,80 @@
+"""The commands that take work in and grade it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from qcourse.cli.common import say, working_on
+from qcourse.errors import CourseError
+
+if TYPE_CHECKING:
+    from qcourse.course import Course
+    from qcourse.grading.model import Master
+
+
+def _grade(
+    course: "Course",
+    master: "Master",
+    student: str | None,
+    force: bool = False,
+    scheduler: str | None = None,
+) -> None:
+    from qcourse import pipeline
+    from qcourse.reports.summary import summary
+
+    stores = [s for s in pipeline.submissions(course, master) if student in (None, s.student)]
+    if not stores:
+        whose = f" of {student}" if student else ""
+        raise CourseError(
+            f"submitted/ holds no work{whose} for {master.name}. Name a folder or a zip."
+        )
+    cards, fresh = pipeline.grade(course, master, stores, force, scheduler)
+    say(summary(course, master, cards, fresh))
+    pipeline.raise_on_faults(cards)
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--student", metavar="ID", help="Grade only this student, whose work PATH is.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Grade again even what has not changed, and take PATH over a later download.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+def grade(
+    assignment: str, path: Path | None, student: str | None, force: bool, scheduler: str | None
+) -> None:
+    """Grade a class, and write its feedback and reports.
+
+    PATH is an LMS's bulk download, or holds <student>.ipynb files or <student>/ folders. It may be
+    a zip. Without it, what is in submitted/ is graded.
+    """
+    from qcourse.intake.load import take_in
+
+    with working_on(assignment) as (course, master):
+        if path:
+            say(take_in(course, master, path, student, force))
+        _grade(course, master, student, force, scheduler)
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("student")
+@click.option("--use", metavar="NUMBER", type=int, help="Make this attempt count, and grade it.")
+def attempts(assignment: str, student: str, use: int | None) -> None:
+    """List a student's attempts, or choose the one that counts."""
+    from qcourse.records.attempts import Attempts
+
+    with working_on(assignment) as (course, master):
+        if student not in course.students(assignment, "submitted"):
+            raise CourseError(f"No student with the id {student!r} has handed in {assignment}.")
+        known = Attempts(course, assignment, student)
+        known.settle()
+        if use is not None:
+            known.choose(use)
+        say(known.listing())
+        if use is not None:
+            _grade(course, master, student)

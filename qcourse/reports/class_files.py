@@ -1,0 +1,87 @@
+"""The class report, grades.csv and mistakes.csv."""
+
+import csv
+import io
+import os
+import statistics
+from collections import Counter
+from urllib.parse import quote
+
+from qcourse.course import Course, write_whole
+from qcourse.grading.model import Master
+from qcourse.records.scorecard import Scorecard, number
+from qcourse.records.store import Store
+from qcourse.reports.overview import commonest_mistakes, histogram, needing_a_person, why_it_waits
+from qcourse.reports.pages import template
+from qcourse.reports.tiers import tier_of
+
+
+def write_class_files(course: Course, master: Master, cards: list[Scorecard]) -> None:
+    folder, tiers = course.reports(master.name), {card: tier_of(master, card) for card in cards}
+    write_whole(folder / "grades.csv", _grades(master, cards).encode())
+    write_whole(folder / "mistakes.csv", _mistakes(cards).encode())
+    graded = [card for card in cards if card.score is not None]
+    marks = ([*card.functions.values(), *card.questions] for card in graded)
+    unplaced = course.unplaced(master.name)
+    pages = {card: Store(course, master.name, card.student).feedback for card in cards}
+    page = template("report.html").render(
+        master=master,
+        cards=cards,
+        graded=graded,
+        exercises=list(zip(*marks, strict=True)),
+        median=statistics.median(card.score or 0 for card in graded) if graded else None,
+        tier_of=tiers,
+        tiers=Counter(t.name for t in sorted(tiers.values(), key=lambda t: t.rank) if t.name),
+        histogram=histogram(cards),
+        mistakes=commonest_mistakes(cards),
+        groups=needing_a_person(cards),
+        unplaced=unplaced.read_text("utf-8").splitlines() if unplaced.exists() else [],
+        links={card: quote(os.path.relpath(page, folder)) for card, page in pages.items()},
+        paths={card: os.path.relpath(page, course.root) for card, page in pages.items()},
+        numbers={card: index for index, card in enumerate(cards)},
+    )
+    write_whole(folder / "report.html", page.encode())
+
+
+def as_text(value: str) -> str:
+    """A spreadsheet would take these first characters for the start of a formula."""
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+
+def _mistakes(cards: list[Scorecard]) -> str:
+    out = io.StringIO()
+    sheet = csv.writer(out)
+    sheet.writerow(["student", "function", "mistake", "line", "explanation", "repair"])
+    for card in cards:
+        for mark in card.functions.values():
+            if (found := mark.diagnosis) and mark.automatic is not None:
+                example = found.example and f"{found.example[0].upper()}{found.example[1:]}."
+                said = f"{found.why} {example}".strip()
+                # A spreadsheet would take a decorator for a formula. A comment line harms neither.
+                repair = (
+                    f"#\n{found.repair}" if as_text(found.repair) != found.repair else found.repair
+                )
+                texts = card.student, mark.name, found.mistake, found.line, said
+                sheet.writerow([*map(as_text, texts), repair])
+    return out.getvalue()
+
+
+def _grades(master: Master, cards: list[Scorecard]) -> str:
+    out = io.StringIO()
+    sheet = csv.writer(out)
+    cells = [*master.functions, *(question.id for question in master.questions)]
+    rest = ["late_penalty", "late", "tier", "waiting_for_hand_marks", "name", "notes"]
+    sheet.writerow(["student", "status", "score", "max_score", *cells, *rest])
+    for card in cards:
+        marks = [*card.functions.values(), *card.questions]
+        values = [
+            card.score,
+            card.max_score,
+            *(mark.earned for mark in marks),
+            card.penalty or None,
+        ]
+        notes = [*card.notes, *filter(None, map(why_it_waits, marks))]
+        texts = ["late" * card.late, tier_of(master, card).name, " ".join(card.waiting), card.name]
+        texts = [as_text(text) for text in (*texts, " ".join(notes))]
+        sheet.writerow([as_text(card.student), card.status, *map(number, values), *texts])
+    return out.getvalue()
