@@ -124,7 +124,7 @@ def prepare(scratch: Path, private: tuple[str, ...]) -> Callable[[], None]:
 def gaps(outside: Path) -> list[str]:
     """What a confined process can still do that it must not. `outside` is a folder of our own."""
     attempts: dict[str, Callable[[], object]] = {
-        "read the package": (PACKAGE / "cli.py").read_bytes,
+        "read the package": Path(__file__).read_bytes,
         "write outside its folder": (outside / "canary").touch,
         "open a socket": socket.socket,
         "signal the grader": lambda: os.kill(os.getppid(), 0),
