@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import hashlib
 import itertools
 import json
 import re
@@ -17,7 +18,7 @@ MAX_CHARACTERS = 3_000_000  # of source, without pasted pictures
 MAX_ITEMS = 1_500_000  # of JSON, each of which takes far more memory than its bytes
 MAX_OLD_ITEMS = 100_000  # in a format before 4, which nbformat validates as it converts
 PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
-PASTED = re.compile(r"data:image/\w+;base64,([A-Za-z0-9+/=]+)")
+PASTED = re.compile(r"data:image/[\w+]+;base64,([A-Za-z0-9+/=]+)")
 JSON_ITEM = re.compile(rb'"(?:[^"\\]++|\\.)*+"?\s*+,?|[\[{,]', re.S)
 TICK = re.compile(r"✓ (\w++): all checks pass")
 
@@ -39,12 +40,25 @@ class Cell:
     labels: tuple[str, ...] = ()  # the ids that it carries, which are hints at best
     figures: list[Figure] = field(default_factory=list)
     ticks: list[str] = field(default_factory=list)  # the self-checks that its output shows passed
+    attached: dict[str, list[Figure]] = field(default_factory=dict)  # those that have a name
 
 
 def figure(data: bytes) -> list[Figure]:
     """The picture, if it is a PNG or a JPEG. Other formats can hold scripts."""
     kinds = [kind for start, kind in PICTURES.items() if data.startswith(start)]
     return [(kind, base64.b64encode(data).decode()) for kind in kinds]
+
+
+def address(encoded: str) -> str:
+    """How a text refers to a picture: by its content, so another picture makes another text."""
+    return f"attachment:{hashlib.sha256(encoded.encode()).hexdigest()[:16]}"
+
+
+def _decoded(encoded: str) -> list[Figure]:
+    try:
+        return figure(base64.b64decode(encoded))
+    except (binascii.Error, ValueError):
+        return []
 
 
 def _get(value: Any, *keys: str) -> Any:
@@ -59,23 +73,26 @@ def _text(value: Any) -> str:
     return text.decode().replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
+def _figures_in(bundle: Any) -> list[Figure]:
+    return [one for kind in PICTURES.values() for one in _decoded(_text(_get(bundle, kind)))]
+
+
 def read_cell(raw: dict[str, Any]) -> Cell:
     source = _text(raw.get("source"))
     outputs, attachments = raw.get("outputs"), raw.get("attachments")
     outputs = outputs if isinstance(outputs, list) else []
     ticks = [name for output in outputs for name in TICK.findall(_text(_get(output, "text")))]
+    named = attachments.items() if isinstance(attachments, dict) else ()
+    attached = {name: _figures_in(bundle) for name, bundle in named}
     bundles = [bundle for output in outputs if (bundle := _get(output, "data"))]
-    bundles += attachments.values() if isinstance(attachments, dict) else []
-    encoded = [_text(_get(bundle, kind)) for bundle in bundles for kind in PICTURES.values()]
+    figures = list(itertools.chain(*map(_figures_in, bundles), *attached.values()))
+
+    def take_out(pasted: re.Match[str]) -> str:
+        figures.extend(found := _decoded(pasted[1]))
+        return address(found[0][1]) if found else "pasted"
+
     if raw.get("cell_type") != "code":
-        encoded += PASTED.findall(source)
-        source = PASTED.sub("a pasted picture", source)
-    figures = []
-    for text in filter(None, encoded):
-        try:
-            figures += figure(base64.b64decode(text))
-        except (binascii.Error, ValueError):
-            continue
+        source = PASTED.sub(take_out, source)
     labels = (
         _get(raw, "metadata", "nbgrader", "grade_id"),
         _get(raw, "metadata", "id"),
@@ -83,7 +100,7 @@ def read_cell(raw: dict[str, Any]) -> Cell:
     )
     kind = "code" if raw.get("cell_type") == "code" else "text"
     known = tuple(label for label in labels if isinstance(label, str))
-    return Cell(kind, source, known, figures, ticks)
+    return Cell(kind, source, known, figures, ticks, attached)
 
 
 def _check_items(name: str, data: bytes, most: int) -> None:

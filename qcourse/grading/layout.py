@@ -6,8 +6,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
 
-from qcourse.grading.document import Cell, Figure, read_cell
+from qcourse.grading.document import Cell, Figure, address, read_cell
 from qcourse.grading.model import Master
 from qcourse.grading.plans import without_helpers
 from qcourse.grading.prose import prose_in_code
@@ -16,6 +17,10 @@ from qcourse.sandbox.policy import SET_UP
 
 TITLE_ALONE = re.compile(r"# ?@title.*+(?:\s*+#.*+){,2}\s*+")  # the comments above the helpers
 COLAB_BADGE = re.compile(r'<a [^>]*+><img [^>]*alt="Open In Colab"/></a>')
+PICTURE = re.compile(  # in markdown or HTML: what leads up to its name, and the name
+    r"""(!\[[^]\n]{0,200}+]\(<?|<img\s[^<>]{0,200}?src=["'])"""
+    r"""((?:[^()<>"'\n]|\([^()\n]{0,20}+\)){1,300}+)"""
+)
 
 
 @dataclass
@@ -43,6 +48,21 @@ def _own_lines(source: str, wordings: list[str]) -> str:
         return "\n".join(own).strip()
 
     return min(map(without, wordings), key=len)
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\:]", unquote(path))[-1].strip().lower()
+
+
+def _with_addresses(text: str, pictures: dict[str, list[Figure]]) -> str:
+    """The text, with the address of each of these pictures in place of its name."""
+    known = {_file_name(name): found[0][1] for name, found in pictures.items() if found}
+
+    def addressed(use: re.Match[str]) -> str:
+        encoded = known.get(_file_name(use[2]))
+        return use[1] + address(encoded) if encoded else use[0]
+
+    return PICTURE.sub(addressed, text) if known else text
 
 
 class _Matcher:
@@ -73,8 +93,8 @@ class _Matcher:
         self.asks = {q.index - 1: q.index for q in master.questions}
         self.asks |= {q.index: q.index for q in master.questions}
 
-    def match(self, cells: list[Cell]) -> Layout:
-        self.layout, self.place = Layout(), 0
+    def match(self, cells: list[Cell], pictures: dict[str, list[Figure]]) -> Layout:
+        self.layout, self.place, self.pictures = Layout(), 0, pictures
         for cell in cells:
             self._add(cell)
         return self.layout
@@ -88,7 +108,7 @@ class _Matcher:
             self._add_code(replace(cell, source=without_helpers(cell.source)))
         elif not COLAB_BADGE.fullmatch(cell.source.strip()) and "def _helpers(" not in cell.source:
             for piece in self._pieces(cell):
-                self._add_text(piece)
+                self._add_text(piece, self.pictures | cell.attached)
         self.layout.figures[self.place] += cell.figures
 
     def _same(self, source: str) -> int | None:
@@ -109,13 +129,14 @@ class _Matcher:
                 start = number
         yield Cell("text", "\n".join(lines[start:]), () if start else cell.labels)
 
-    def _add_text(self, cell: Cell) -> None:
+    def _add_text(self, cell: Cell, pictures: dict[str, list[Figure]]) -> None:
         known, alike = self._labelled(cell), self.openings.get(_opening(cell.source))
         if alike and known not in alike:
             known = next((index for index in alike if index > self.place), alike[-1])
         own = cell.source.strip()
         if known is not None:
             self.place, own = known, _own_lines(own, self.wordings[known])
+        own = _with_addresses(own, pictures)
         if own and self.place in self.asks:
             self.layout.answers[self.asks[self.place]].append(own)
         elif own and (home := self._home(own)) is not None:
@@ -141,13 +162,22 @@ class _Matcher:
         elif self.place in self.asks:
             given = self.wordings[self.place] if known is not None else [""]
             if answer := _own_lines("".join(own), given):
-                self.layout.answers[self.asks[self.place]].append(answer)
+                self._answer_in_code(self.asks[self.place], answer, cell.figures)
             return
         else:
             self.layout.extras[self.place].append(cell)
         phrases = (phrase for block in own for phrase in prose_in_code(block))
         if prose := [phrase for phrase in phrases if phrase not in self.phrases]:
             self.layout.unplaced.append("\n".join(prose))
+
+    def _answer_in_code(self, index: int, code: str, figures: list[Figure]) -> None:
+        """Where the question expects markdown, the code and its figures become that."""
+        texts = [code]
+        if self.masters[index].kind != "code":
+            if not all(line.startswith("#") for line in code.split("\n") if line.strip()):
+                texts = [f"~~~~\n{code}\n~~~~"]
+            texts += [f"![]({address(encoded)})" for _, encoded in figures]
+        self.layout.answers[index] += texts
 
     def _home(self, source: str) -> int | None:
         """The master cell that asks for a function which this text defines."""
@@ -157,5 +187,8 @@ class _Matcher:
 _matcher = functools.lru_cache(maxsize=8)(_Matcher)
 
 
-def lay_out(master: Master, cells: list[Cell]) -> Layout:
-    return copy.copy(_matcher(master)).match(cells)
+def lay_out(
+    master: Master, cells: list[Cell], pictures: dict[str, list[Figure]] | None = None
+) -> Layout:
+    """`pictures` are the files that were handed in too."""
+    return copy.copy(_matcher(master)).match(cells, pictures or {})

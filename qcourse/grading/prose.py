@@ -3,7 +3,7 @@
 import json
 import keyword
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from qcourse.lexing import TOKEN
@@ -19,6 +19,7 @@ MAX_FILE_CHARACTERS = 20_000
 TEXT_FILES = ".txt", ".md", ".markdown", ".rst", ".tex", ""
 DOCUMENTS = ".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".html", ".htm", ".heic"
 LMS_FILES = "receipt.txt", "requirements.txt"
+UNREAD = "was handed in too, and may hold answers."
 
 
 def prose_in_code(code: str) -> Iterator[str]:
@@ -44,7 +45,7 @@ def prose_in_code(code: str) -> Iterator[str]:
             yield typed.strip()
 
 
-def prose_in_files(files: dict[str, bytes], pictures: list[str]) -> Iterator[str]:
+def prose_in_files(files: dict[str, bytes], pictures: Iterable[str]) -> Iterator[str]:
     """The text of notes, and the names of the documents and pictures that we cannot read."""
     for name, data in files.items():
         path = PurePosixPath(name.lower())
@@ -52,5 +53,5 @@ def prose_in_files(files: dict[str, bytes], pictures: list[str]) -> Iterator[str
             text = data[: 4 * MAX_FILE_CHARACTERS].decode(json.detect_encoding(data), "replace")
             yield f"From {name}:\n{text[:MAX_FILE_CHARACTERS].strip()}"
         elif path.suffix in DOCUMENTS:
-            yield f"{name} was handed in too, and may hold answers."
-    yield from (f"The picture {name} was handed in too, and may hold answers." for name in pictures)
+            yield f"{name} {UNREAD}"
+    yield from (f"The picture {name} {UNREAD}" for name in pictures)

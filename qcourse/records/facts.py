@@ -36,6 +36,7 @@ class Entry:
     automatic: dict[str, float | None] = field(default_factory=dict)
     hand_marks: dict[str, HandMark] = field(default_factory=dict)
     comments: dict[str, str] = field(default_factory=dict)
+    ticks: dict[str, dict[str, float]] = field(default_factory=dict)  # rubric items, with points
 
 
 def bases(master: Master, result: Autograded) -> dict[str, Basis]:

@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from nbgrader import api
-from sqlalchemy import JSON, Boolean, Column, MetaData, String, Table, select, text
+from sqlalchemy import JSON, Boolean, Column, Float, MetaData, String, Table, select, text
 from sqlalchemy.exc import DatabaseError
 
 from qcourse.course import Course
@@ -29,6 +29,15 @@ HISTORY = Table(
     Column("shown", JSON),  # a Basis
     Column("hand_mark", JSON),  # a HandMark
     Column("questioned", Boolean),  # whether we asked for that mark to be confirmed
+)
+MARKING = Table(  # what came from the marking pages, beyond a score and a comment
+    "qcourse_marking",
+    HISTORY.metadata,
+    Column("id", String(32), primary_key=True),  # of the grade, or a digest of a rubric's item
+    Column("cell_id", String(32)),
+    Column("score", Float),  # that `value` came to
+    Column("value", JSON(none_as_null=True)),
+    Column("lineage", JSON),
 )
 
 
@@ -71,7 +80,7 @@ class Book:
         self.assignment = notebook.assignment
         self.graded = {c.name: c.id for c in notebook.grade_cells + notebook.task_cells}
         self.commented = {c.name: c.id for c in notebook.solution_cells + notebook.task_cells}
-        HISTORY.create(self.session.connection(), checkfirst=True)
+        HISTORY.metadata.create_all(self.session.connection())
 
         def rows(model: Any, keys: str, *where: Any) -> Rows:
             return Rows(
@@ -90,15 +99,21 @@ class Book:
             api.Comment, "notebook_id cell_id", api.Comment.cell_id.in_(self.commented.values())
         )
         self.history = rows(HISTORY, "id", HISTORY.c.id.in_(select(api.Grade.id).where(ours)))
+        self.marking = rows(MARKING, "id", MARKING.c.cell_id.in_(self.graded.values()))
 
     def lacks_history(self) -> bool:
         """Whether there are marks that a release before format 2 wrote."""
         return len(self.history.rows) < len(self.grades.rows)
 
+    def notebook_of(self, student: str) -> str | None:
+        """The id by which a student's grades and comments are found."""
+        submission = self.submissions.get(self.assignment.id, student)
+        return self.notebooks.get(self.notebook.id, submission["id"])["id"]
+
     def entry(self, store: Store) -> Entry:
         student = self.students.get(store.student)
         submission = self.submissions.get(self.assignment.id, store.student)
-        notebook = self.notebooks.get(self.notebook.id, submission["id"])["id"]
+        notebook = self.notebook_of(store.student)
         entry = Entry(
             bool(notebook),
             " ".join(filter(None, (student["first_name"], student["last_name"]))),
@@ -113,6 +128,9 @@ class Book:
             entry.automatic[name] = grade["auto_score"]
             if hand_mark := self._hand_mark(grade):
                 entry.hand_marks[name] = hand_mark
+                taken = self.marking.get(grade["id"])
+                if taken["value"] and taken["score"] == hand_mark.score:
+                    entry.ticks[name] = taken["value"]["ticks"]
         for name, cell in self.commented.items():
             if comment := self.comments.get(notebook, cell)["manual_comment"]:
                 entry.comments[name] = comment
@@ -146,8 +164,19 @@ class Book:
             if card.state != OUT_OF_DATE and (card.entry.exists or card.status == GRADED):
                 self._put_student(card)
                 self._put_marks(card)
+        self.commit()
+
+    def put_hand_mark(self, grade: Row, score: float | None, given_for: Basis | None) -> None:
+        """As Formgrader would, except that we know what the mark was given for."""
+        waits = score is None and grade["auto_score"] is None
+        key = grade["notebook_id"], grade["cell_id"]
+        self.grades.put(*key, manual_score=score, needs_manual_grade=waits)
+        stored = [score, grade["extra_credit"] or None, given_for and list(given_for)]
+        self.history.put(grade["id"], hand_mark=stored, questioned=False)
+
+    def commit(self) -> None:
         tables = self.students, self.submissions, self.notebooks, self.grades, self.comments
-        for table in (*tables, self.history):
+        for table in (*tables, self.history, self.marking):
             table.write()
         self.session.commit()
 

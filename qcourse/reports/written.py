@@ -1,0 +1,51 @@
+"""A question, and a student's answer with its pictures, as markers and students see them."""
+
+import re
+from typing import Any
+
+from qcourse.grading.document import address
+from qcourse.grading.model import Master, Question
+
+LABEL_WORDS = 6  # an answer's cell that gives more holds some of the question
+
+
+def as_markdown(text: str, cell_type: str) -> str:
+    return f"~~~~~~python\n{text}\n~~~~~~" if text.strip() and cell_type == "code" else text
+
+
+def prompt(master: Master, question: Question) -> str:
+    """As it was handed out: in the cell above the answer, in the answer's own, or both."""
+    above, own = (master.notebook["cells"][question.index - n] for n in (1, 0))
+    given = re.sub(r"(?m)^.*(YOUR \w+ HERE|raise NotImplementedError).*", "", own["source"])
+    texts = []
+    is_text = above["cell_type"] == "markdown" and question.index > 0
+    if (
+        is_text
+        and not question.is_task
+        and all(q.index != question.index - 1 for q in master.questions)
+    ):
+        texts.append(above["source"])
+    if not texts or len(given.split()) > LABEL_WORDS:
+        texts.append(as_markdown(given.strip(), own["cell_type"]))
+    return "\n\n".join(texts)
+
+
+def figures_in(cells: list[dict[str, Any]]) -> dict[str, str]:
+    """The pictures in these cells of a graded notebook, as data URLs by their addresses."""
+    outputs = (output for cell in cells for output in cell.get("outputs", []))
+    shown = (output["data"] for output in outputs if output["output_type"] == "display_data")
+    return {
+        address(encoded): f"data:{kind};base64,{encoded}"
+        for data in shown
+        for kind, encoded in data.items()
+    }
+
+
+def attached_to(cells: list[dict[str, Any]]) -> dict[str, str]:
+    """The instructor's own pictures in these cells, likewise."""
+    return {
+        f"attachment:{name}": f"data:{kind};base64,{''.join(encoded)}"
+        for cell in cells
+        for name, data in cell.get("attachments", {}).items()
+        for kind, encoded in data.items()
+    }
