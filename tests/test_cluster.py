@@ -1,4 +1,4 @@
-"""Grading on a real Dask scheduler and workers, on loopback."""
+"""Where grading runs: a pool, and a real Dask scheduler and workers, on loopback."""
 
 import contextlib
 import json
@@ -6,10 +6,15 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
+from qcourse.errors import CourseError
+from qcourse.grading import cluster as dask_cluster
+from qcourse.grading import workers
+from qcourse.grading.model import Autograded
 from qcourse.sandbox import confine
 from tests.notebooks import solved
 
@@ -36,7 +41,7 @@ except PermissionError:
 
 @pytest.fixture
 def cluster(instructor, tmp_path):
-    """The scheduler's address, and a function that starts a worker."""
+    """The scheduler's address, a function that starts a worker, and the scheduler's process."""
     (home := tmp_path / "cluster").mkdir()
     local, started = (
         ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
@@ -75,17 +80,18 @@ def cluster(instructor, tmp_path):
                 address = json.loads((home / "s.json").read_text())["address"]
                 break
             time.sleep(0.1)
-        yield address, worker
+        yield address, worker, started[0]
     finally:
         for process in started:
             process.kill()
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_marks_confined_and_survives_a_killed_worker(
     instructor, cluster, tmp_path
 ):
-    address, worker = cluster
+    address, worker, _ = cluster
     (canary := tmp_path / "canary").write_text("x")
     bodies = [
         "return 0",
@@ -111,8 +117,9 @@ def test_a_cluster_gives_the_local_marks_confined_and_survives_a_killed_worker(
     assert instructor.grades() == remote
 
 
+@pytest.mark.slow
 def test_a_worker_with_another_version_is_refused(instructor, cluster, tmp_path):
-    address, worker = cluster
+    address, worker, _ = cluster
     other = shutil.copytree(confine.PACKAGE, tmp_path / "cluster/other/qcourse")
     with (other / "marking/marks.py").open("a") as changed:
         changed.write("# another version\n")
@@ -123,3 +130,113 @@ def test_a_worker_with_another_version_is_refused(instructor, cluster, tmp_path)
     )
     assert "Another version of qcourse" in output
     assert not list(instructor.root.glob("autograded/*"))
+
+
+@pytest.mark.slow
+def test_a_killed_scheduler_is_named_and_the_next_run_finishes(instructor, cluster):
+    address, worker, scheduler = cluster
+    worker()
+    instructor.receive({f"s{n}.ipynb": solved("qtable") for n in range(20)})
+    process = instructor.start(
+        "qcourse", "grade", "qtable", instructor.inbox, "--scheduler", address
+    )
+    while process.poll() is None and not any(instructor.root.glob("autograded/*/*/result.json")):
+        time.sleep(0.01)
+    scheduler.kill()
+    output = process.communicate(timeout=120)[0]
+    assert output.endswith(f"{address} was lost. {dask_cluster.KEPT}\n") and process.returncode
+    assert "Traceback" not in output, output
+    kept = len(list(instructor.root.glob("autograded/*/*/result.json")))
+    assert f"({20 - kept} graded now" in instructor.run("qcourse", "grade", "qtable")
+
+
+GATE = threading.Event()
+
+
+def at_the_gate(master, files):
+    """Stands in for `grade`."""
+    if "waits" in files:
+        GATE.wait(60)
+    if "raises" in files:
+        raise files["raises"]
+    return Autograded("graded", list(files)), None
+
+
+@pytest.fixture
+def nearby(masters, monkeypatch):
+    """A cluster of threads with one worker. Its `grade` runs these jobs there."""
+    from distributed import LocalCluster
+
+    for module in dask_cluster, workers:
+        monkeypatch.setattr(module, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(dask_cluster, "grade", at_the_gate)
+    GATE.clear()
+    local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **local) as cluster:
+        address = cluster.scheduler_address
+        cluster.grade = lambda jobs, count: workers.grade_all(
+            masters["qtable"], jobs, count, address
+        )
+        yield cluster
+        GATE.set()
+
+
+def test_workers_that_join_later_get_more_work_in_flight(nearby):
+    sent = []
+
+    def jobs():
+        for number in range(20):
+            sent.append(GATE.is_set())
+            if number == 2:
+                nearby.scale(3)
+            if number == 8:
+                threading.Timer(0.2, GATE.set).start()
+            yield number, {"waits": b"", str(number): b""}
+
+    results = {key: result.notes[1] for key, (result, _) in nearby.grade(jobs(), 20)}
+    assert results == {number: str(number) for number in range(20)}
+    assert sent.count(False) == 9  # three for each worker, before any result came
+
+
+def test_when_all_workers_are_gone_it_says_so_and_goes_on_or_gives_up(nearby, monkeypatch, capsys):
+    def without_workers():
+        graded = nearby.grade(((number, {}) for number in range(9)), 9)
+        next(graded)
+        nearby.scale(0)
+        while nearby.scheduler.workers:
+            time.sleep(0.01)
+        time.sleep(0.05)
+        return graded
+
+    graded = without_workers()
+    threading.Timer(0.5, nearby.scale, [1]).start()
+    assert [result.status for _, (result, _) in graded] == ["graded"] * 8
+    assert "no workers. Waiting 60 s" in capsys.readouterr().err
+    monkeypatch.setattr(dask_cluster, "WORKER_SECONDS", 0.1)
+    with pytest.raises(CourseError, match=r"has no workers\. All that was graded is kept"):
+        list(without_workers())
+
+
+def test_a_scheduler_that_stops_answering_is_named(nearby, monkeypatch):
+    graded = nearby.grade([(0, {}), (1, {"waits": b""})], 2)
+    next(graded)
+    monkeypatch.setattr(dask_cluster, "ANSWER_SECONDS", 0.1)
+    nearby.loop.add_callback(time.sleep, 1)
+    with pytest.raises(CourseError, match="was lost"):
+        next(graded)
+
+
+def test_a_worker_of_another_version_that_joins_later_is_refused(nearby, monkeypatch):
+    graded = nearby.grade([(0, {}), (1, {"waits": b""})], 2)
+    next(graded)
+    monkeypatch.setattr(dask_cluster, "engine_digest", str)
+    nearby.scale(2)
+    with pytest.raises(CourseError, match="Another version"):
+        next(graded)
+
+
+def test_a_workers_failure_costs_one_result_but_a_fault_of_the_course_ends_the_run(nearby):
+    graded = nearby.grade(enumerate([{"raises": MemoryError()}, {}]), 3)
+    assert {key: result.status for key, (result, _) in graded} == {0: "grader-error", 1: "graded"}
+    with pytest.raises(CourseError, match="cannot confine"):
+        list(nearby.grade([(0, {"raises": CourseError("cannot confine")})], 1))

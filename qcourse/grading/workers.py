@@ -1,7 +1,6 @@
 """Where `grade` runs: in this process, on all cores, or on a Dask cluster."""
 
 import contextlib
-import functools
 import itertools
 import multiprocessing
 import os
@@ -12,9 +11,10 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessP
 from typing import Any, TypeVar
 
 from qcourse.errors import CourseError
+from qcourse.grading.cluster import KEPT, LOOK_SECONDS, cluster
 from qcourse.grading.grade import grade, grader_failure
 from qcourse.grading.kernel import forget_sandboxes
-from qcourse.grading.model import Autograded, Files, Master, engine_digest
+from qcourse.grading.model import Autograded, Files, Master
 
 Key = TypeVar("Key")
 Graded = tuple[Autograded, bytes | None]
@@ -39,46 +39,17 @@ def _follow_parent() -> None:
 
 
 @contextlib.contextmanager
-def _pool(master: Master, size: int) -> Iterator[tuple[Submit, int]]:
+def _pool(master: Master, size: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(size, multiprocessing.get_context("spawn"), _follow_parent) as pool:
         try:
-            yield lambda files: pool.submit(grade, master, files), size
+            yield lambda files: pool.submit(grade, master, files), lambda: size
         except BrokenExecutor:
-            message = "The system killed a worker. All that was graded is kept: run this again."
-            raise CourseError(message) from None
+            raise CourseError(f"The system killed a worker. {KEPT}") from None
         except BaseException:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
             raise
-
-
-@contextlib.contextmanager
-def _cluster(master: Master, address: str) -> Iterator[tuple[Submit, int]]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise CourseError(
-            "--scheduler needs Dask: install qcourse with its [dask] extra."
-        ) from None
-    try:
-        client = Client(address, timeout=15, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise CourseError(f"No Dask scheduler answers at {address}: {error}") from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=60)
-        except TimeoutError:
-            raise CourseError(f"The scheduler at {address} has no workers.") from None
-        versions = client.run(engine_digest, on_error="return")
-        if unfit := [worker for worker, version in versions.items() if version != master.engine]:
-            raise CourseError(f"Another version of qcourse, or none, is on {', '.join(unfit)}.")
-        executor = client.get_executor(pure=False)
-        # Bound in a partial, the arguments travel as they are, and Dask does not search them.
-        yield (
-            lambda files: executor.submit(functools.partial(grade, master, files)),
-            sum(client.nthreads().values()),
-        )
 
 
 def grade_all(
@@ -91,19 +62,20 @@ def grade_all(
         finally:
             forget_sandboxes()
         return
-    workers = _cluster(master, scheduler) if scheduler else _pool(master, min(cores(), count // 2))
+    workers = cluster(master, scheduler) if scheduler else _pool(master, min(cores(), count // 2))
     with workers as (submit, size):
         jobs = iter(jobs)
         running: dict[Future[Any], Key] = {}
-        while True:
-            for key, files in itertools.islice(jobs, 3 * size - len(running)):
+        while count:
+            for key, files in itertools.islice(jobs, max(3 * size() - len(running), 0)):
                 running[submit(files)] = key
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, LOOK_SECONDS, FIRST_COMPLETED).done:
                 error = future.exception()
                 if isinstance(error, CourseError | BrokenExecutor):
                     raise error
+                count -= 1
                 yield (
                     running.pop(future),
                     (grader_failure(error), None) if error else future.result(),
