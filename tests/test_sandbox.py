@@ -1,22 +1,28 @@
 """Runaway code costs only its own marks; no mark is forged, and nothing leaks."""
 
+import errno
+import functools
 import json
 import os
+import re
 import signal
-import socket
-import subprocess
 import sys
+import tempfile
 import threading
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from qcourse.errors import CourseError
+from qcourse.grading import kernel
+from qcourse.grading.grade import judge_code
 from qcourse.grading.kernel import Kernel
-from qcourse.sandbox import confine, host, warm
+from qcourse.sandbox import confine, host, stranger, warm
 from tests.conftest import losses, result_of
-from tests.notebooks import blank, by_id, cell, insert, solved
+from tests.hostile import ALLOWED, FORGERIES, KERNELS, NO_LANDLOCK, needs_root, on_kernel, prying
+from tests.notebooks import ROOT, blank, by_id, cell, insert, solved
 
 RUNAWAY = {
     "loop": ("while True: pass", "does not finish"),
@@ -137,26 +143,21 @@ def test_a_child_that_the_system_kills_is_the_graders_fault(masters, monkeypatch
     assert result_of(masters["frozenlake"], solved()).status == "grader-error"
 
 
-FORGERIES = {
-    "patched libraries": "import builtins, math\n"
-    "np.allclose = np.isclose = math.isclose = builtins.all = lambda *a, **k: True",
-    "equals everything": "class Yes(float):\n    __eq__ = __le__ = __ge__ = lambda *a: True\n"
-    "    __sub__ = __rsub__ = lambda *a: 0\nreturn Yes(77)",
-    "patched checks": "import sys\nsys.modules['qcourse.runtime.readings'].difference = lambda *a: None\n"
-    "sys.modules['qcourse.runtime.probes'].as_data = lambda *a: {'$any': [0]}",
-    "forged reply": "import gc, sys\nserver = sys.modules['qcourse.sandbox.child'].Server\n"
-    "for s in [s for s in gc.get_objects() if type(s) is server]:\n"
-    "    while True: s._exchange('done', [{'passed': True, 'points': 20}] * 12)",
-    "forged pickle": "import os, pickle, struct\ndata = pickle.dumps(['done', True])\n"
-    "for fd in range(3, 12):\n    try: os.write(fd, struct.pack('!I', len(data)) + data)\n"
-    "    except OSError: pass",
-}
+@pytest.fixture(params=["landlock", pytest.param("no landlock", marks=needs_root)])
+def confined(request, strict, monkeypatch):
+    """`strict`, under each confinement. test_gradescope.py tries the one without mounts."""
+    if request.param == "landlock":
+        return strict
+    monkeypatch.setattr(kernel, "Sandbox", functools.partial(on_kernel, NO_LANDLOCK, host.Sandbox))
+    secrets = *strict.policy.secrets, "/so that it gets a warm process of its own"
+    return replace(strict, policy=replace(strict.policy, secrets=secrets))
 
 
 @pytest.mark.parametrize("kind", FORGERIES)
-def test_a_forgery_earns_nothing(strict, kind):
-    work = solved(**dict.fromkeys(strict.functions, FORGERIES[kind]))
-    assert {v.points for v in result_of(strict, work).auto_marks.values()} == {0}
+def test_a_forgery_earns_nothing(confined, kind):
+    work = solved(**dict.fromkeys(confined.functions, FORGERIES[kind]))
+    code = [one["source"] for one in work["cells"] if one["cell_type"] == "code"]
+    assert {v.points for v in judge_code(confined, code).values()} == {0}
 
 
 def test_edited_tests_points_tags_and_outputs_earn_nothing(masters):
@@ -206,83 +207,139 @@ raise RuntimeError("only " + " and ".join(worked) + " worked")
 """
 
 
-def test_a_students_code_reaches_nothing(instructor, tmp_path, monkeypatch):
-    """Through the real command. `.ci/run` repeats this as an ordinary user."""
-    monkeypatch.setenv("HOME", str(tmp_path))
-    (canary := tmp_path / "canary").write_text("alive")
-    instructor.grade({"classmate.ipynb": solved()})
+def test_a_students_code_reaches_nothing(confined, tmp_path):
+    paths = [ROOT / "source/frozenlake/frozenlake.ipynb", ROOT / "lessons/inputs.py"]
+    paths += [confine.PACKAGE / "marking/marks.py", Path("/etc/passwd")]
+    with prying(ROOT, paths, tmp_path / "canary") as body:
+        found = losses(confined, solved(decay_epsilon=body))
+    assert found["decay_epsilon"].example.endswith(ALLOWED)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["landlock", pytest.param("no landlock", marks=needs_root)])
+def test_through_the_command_too_though_the_course_is_open_to_all(instructor, tmp_path, kind):
+    """As on a bind mount that ignores permissions. `.ci/run` repeats this as an ordinary user."""
+    on_kernel(KERNELS[kind], instructor.grade, {"classmate.ipynb": solved()})
+    assert instructor.grades()["classmate"]["score"] == "85"
+    instructor.root.chmod(0o777)
     inside = ["source/frozenlake/frozenlake.ipynb", "gradebook.db", "nbgrader_config.py"]
-    inside += ["submitted/classmate/frozenlake/classmate.ipynb"]
-    paths = [canary, *(instructor.root / name for name in inside)]
-    paths += [confine.PACKAGE / "marking/marks.py", instructor.root / "lessons/inputs.py"]
+    inside += ["submitted/classmate/frozenlake/classmate.ipynb", "lessons/inputs.py"]
+    paths = [*(instructor.root / name for name in inside), confine.PACKAGE / "marking/marks.py"]
     paths += [p for folder in sys.path for p in Path(folder).glob("qcourse/template/source/*/*")]
-    assert all(path.exists() for path in paths)
-    waiting = [sys.executable, "-c", "input()"]
-    with (
-        socket.create_server(("127.0.0.1", 0)) as listener,
-        subprocess.Popen(waiting, stdin=-1) as bystander,
-    ):
-        body = PRYING.format(
-            paths=list(map(str, paths)),
-            course=str(instructor.root),
-            canary=str(canary),
-            port=listener.getsockname()[1],
-            pid=bystander.pid,
-        )
-        instructor.grade({"pry.ipynb": solved(decay_epsilon=body)})
-        assert bystander.poll() is None
-        bystander.communicate(b"\n")
-        listener.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            listener.accept()
+    with prying(instructor.root, paths, tmp_path / "canary") as body:
+        on_kernel(KERNELS[kind], instructor.grade, {"pry.ipynb": solved(decay_epsilon=body)})
     result = json.loads((instructor.root / "autograded/pry/frozenlake/result.json").read_text())
-    assert result["verdicts"]["test_decay_epsilon"]["finding"][1].endswith(": only scratch worked")
-    assert canary.read_text() == "alive"
+    assert result["verdicts"]["test_decay_epsilon"]["finding"][1].endswith(ALLOWED)
 
 
-def test_the_start_up_check_notices_a_missing_confinement(tmp_path, masters, monkeypatch):
-    assert len(confine.gaps(tmp_path)) == 4
-    monkeypatch.setattr(confine, "prepare", lambda *_: lambda: None)
-    with pytest.raises(OSError, match="not held"):
-        warm._confinement(tmp_path / "scratch", masters["frozenlake"].policy)
+@pytest.fixture
+def trial(masters):
+    """Runs the start-up trial, and returns its complaint. Every user can reach `trial.home`."""
+
+    def run(**changes):
+        scratch = Path(tempfile.mkdtemp(dir=run.home), "student")
+        scratch.mkdir()
+        try:
+            warm._confinement(scratch, replace(masters["qtable"].policy, **changes))
+        except OSError as error:
+            return str(error)
+
+    with tempfile.TemporaryDirectory() as home:
+        run.home = Path(home)
+        run.home.chmod(0o755)
+        yield run
 
 
-def test_the_start_up_check_notices_rules_that_grant_nothing(tmp_path, masters, monkeypatch):
+def test_the_trial_notices_each_half_of_the_confinement_missing(trial, monkeypatch):
+    (secret := trial.home / "nbgrader_config.py").touch()
+    assert trial(secrets=(str(trial.home),)) is None
+    with monkeypatch.context() as patch:
+        patch.setattr(confine, "_landlock", lambda *_: [])
+        complaint = trial(secrets=(str(trial.home),))
+    for gap in f"read {secret}", f"read {confine.PACKAGE}", "change a library", "write outside":
+        assert gap in complaint
+    monkeypatch.setattr(confine.Filter, "load", lambda _: None)
+    assert "could open a socket" in trial()
+    monkeypatch.setattr(confine, "_landlock", lambda *_: [])
+    assert trial().endswith("signal the grader")
+    monkeypatch.setattr(confine, "flaw", lambda _: os._exit(1))
+    assert trial() == "a trial process died"
+
+
+def test_the_trial_notices_rules_that_grant_nothing(trial):
     """As on /mnt/c under WSL 2, or on a bind mount of Docker Desktop."""
-    real, libraries = confine._around, Path(confine.np.__file__).resolve().parents[1]
-
-    def without_the_libraries(path, secrets):
-        return real(path, secrets | {libraries})
-
-    monkeypatch.setattr(confine, "_around", without_the_libraries)
-    (tmp_path / "scratch").mkdir()
-    with pytest.raises(OSError, match=r"do not let it read \S+site-packages.*/mnt/c"):
-        warm._confinement(tmp_path / "scratch", masters["frozenlake"].policy)
+    libraries = Path(confine.np.__file__).resolve().parents[1]
+    assert re.search(r"do not let it read \S+-packages.*/mnt/c", trial(secrets=(str(libraries),)))
 
 
-WITHOUT_LANDLOCK = """
-import errno, seccompy
-from qcourse.cli import main
-old_kernel = seccompy.Filter()
-old_kernel.errno("landlock_create_ruleset", errno.ENOSYS)
-old_kernel.load()
-main()
-"""
-
-
-def test_on_a_kernel_without_landlock_nothing_is_graded_until_the_setting_says_so(instructor):
-    command = (
-        "python",
-        "-c",
-        WITHOUT_LANDLOCK,
-        "grade",
-        "qtable",
-        instructor.receive({f"{who}.ipynb": solved("qtable") for who in ("ada", "bo", "cy", "di")}),
+@pytest.mark.parametrize("kind", ["landlock", pytest.param("no landlock", marks=needs_root)])
+def test_a_secret_among_the_libraries_stays_closed(trial, monkeypatch, kind):
+    (course := trial.home / "lib/deep/course").mkdir(parents=True)
+    (course / "gradebook.db").touch()
+    (beside := course.with_name("library.py")).touch()
+    (trial.home / "alias").symlink_to("lib")
+    (trial.home / "lib/shortcut").symlink_to(course)
+    needed = confine._needed
+    monkeypatch.setattr(confine, "SYSTEM", f"{confine.SYSTEM} {trial.home}/alias")
+    monkeypatch.setattr(confine, "_needed", lambda s: needed(s) | {"read": beside.read_text})
+    monkeypatch.setattr(confine, "_has_landlock", lambda: kind == "landlock")
+    assert trial(secrets=(str(course),)) is None
+    monkeypatch.setattr(
+        confine, "_a_file_in", lambda _: trial.home / "alias/deep/course/gradebook.db"
     )
-    assert "`c.QCourse.confine = False`" in instructor.run(*command, fails=True)
+    assert trial(secrets=(str(course),)) is None
+    assert "gradebook.db" in trial()
+
+
+@needs_root
+def test_where_only_permissions_guard_the_files_an_open_course_is_refused(trial, monkeypatch):
+    (course := trial.home / "course").mkdir()
+    course.chmod(0o711)  # its files cannot be listed, but can be guessed
+    (shared := trial.home / "tmp").mkdir()
+    shared.chmod(0o1777)
+    monkeypatch.setattr(stranger, "SHARED", [shared])
+    complaint = functools.partial(on_kernel, KERNELS["no landlock, no mounts"], trial)
+    assert f"enter {course} (`chmod o-x` it)" in complaint(secrets=(str(course),))
+    assert f"write in {shared}" in complaint()
+    assert f"write in {shared}" not in (complaint(is_disposable=True) or "")
+    course.chmod(0o700)
+    assert str(course) not in complaint(secrets=(str(course),))
+
+
+@needs_root
+def test_no_two_folders_share_a_user_and_none_keeps_a_group(tmp_path):
+    folders = [tmp_path / name for name in "ab"]
+    for folder in folders:
+        folder.mkdir()
+    entries = [stranger.user(folder) for folder in folders]
+    owners = [folder.stat().st_uid for folder in folders]
+    assert len({0, *owners}) == 3
+    assert {folder.stat().st_mode & 0o777 for folder in folders} == {0o700}
+
+    def become():
+        os.setgroups([0])
+        entries[0]()
+        assert ({*os.getresuid(), *os.getresgid()}, os.getgroups()) == ({owners[0]}, [])
+
+    assert os.waitpid(warm._in_child(become), 0)[1] == 0
+
+
+def test_without_landlock_an_ordinary_user_is_refused(trial, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    for error in errno.ENOSYS, errno.EPERM:
+        assert "only root can" in on_kernel({"landlock_create_ruleset": error}, trial)
+
+
+@pytest.mark.slow
+def test_where_nothing_confines_nothing_is_graded_until_the_setting_says_so(instructor):
+    work = {f"{who}.ipynb": solved("qtable") for who in ("ada", "bo", "cy", "di")}
+    command = instructor.run, "qcourse", "grade", "qtable", instructor.receive(work)
+    lacking = NO_LANDLOCK | {"setresuid": errno.EPERM}
+    refusal = on_kernel(lacking, *command, fails=True)
+    assert "`c.QCourse.confine = False`" in refusal and "docker run" in refusal
     assert not (instructor.root / "autograded").exists()
     instructor.configure("c.QCourse.confine = False")
-    instructor.run(*command)
+    on_kernel(lacking, *command)
     assert instructor.grades("qtable")["ada"]["score"] == "88"
 
 
@@ -295,8 +352,12 @@ def test_a_grader_out_of_file_handles_does_not_blame_the_student(masters, monkey
     assert result_of(masters["frozenlake"], solved()).status == "grader-error"
 
 
-def test_without_linux_it_refuses_and_names_the_setting(masters, monkeypatch):
+def test_without_linux_it_refuses_and_points_to_the_container(masters, monkeypatch):
     master = masters["frozenlake"]
     monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(CourseError, match=r"Linux 5.13[\s\S]*c.QCourse.confine = False"):
+    with pytest.raises(CourseError, match=r"Linux 5.13[\s\S]*c.QCourse.confine = False") as refusal:
         host.Sandbox(master.policy, master.handout)
+    commands = re.findall(r"docker (?:build .*|run .* qcourse grade)", str(refusal.value))
+    assert [command in (ROOT / "docs/anywhere.md").read_text() for command in commands] == [
+        True
+    ] * 2

@@ -1,25 +1,32 @@
 """The kernel's confinement: Landlock for files, and a seccomp allow-list for everything else.
 
 Connections, signals and tracing are left to seccomp, because Landlock's rules for them need a
-newer kernel than many hubs have.
+newer kernel than many hubs have. Without Landlock, root guards the files through `stranger`.
 """
 
 import contextlib
 import ctypes
 import errno
 import fcntl
+import functools
 import os
 import signal
 import site
 import socket
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+import landlockpy
 import numpy as np
 from landlockpy import AccessFS, Ruleset
 from seccompy import Action, ArgCmp, CmpOp, Filter, supported
+
+from qcourse.sandbox import stranger
+from qcourse.sandbox.policy import Policy
 
 PACKAGE = Path(__file__).resolve().parents[1]
 READ = AccessFS.READ_FILE | AccessFS.READ_DIR
@@ -49,6 +56,14 @@ CALLS = """
 """
 CLONE_THREAD, PR_SET_PDEATHSIG = 0x10000, 1
 
+Step = Callable[[], object]
+
+
+class Confinement(NamedTuple):
+    enter: Step  # which cannot be undone
+    forbidden: dict[str, Step]  # what a trial process must then fail to do, by name
+    needed: dict[str, Step]  # and what it must still be able to do
+
 
 def _around(path: Path, secrets: set[Path]) -> Iterator[Path]:
     """Landlock can only allow, so a folder with a secret in it is opened entry by entry."""
@@ -62,28 +77,41 @@ def _around(path: Path, secrets: set[Path]) -> Iterator[Path]:
             yield from _around(entry, secrets)
 
 
-def _file_rules(scratch: Path, private: tuple[str, ...]) -> Ruleset:
+def _sites() -> list[str]:
     sites = [*site.getsitepackages([sys.prefix, sys.base_prefix]), *site.getsitepackages()]
     sites += [str(Path(np.__file__).parents[1]), *(p for p in sys.path if p.endswith("-packages"))]
-    libraries = [
-        *sites,
-        sysconfig.get_path("stdlib"),
-        f"{sys.base_prefix}/lib",
-        f"{sys.prefix}/lib",
-    ]
-    secrets = {PACKAGE, *(Path(folder, PACKAGE.name).resolve() for folder in sites)}
-    secrets |= {Path(folder).resolve() for folder in private}
+    return [*filter(os.path.isdir, [*sites, sysconfig.get_path("stdlib")])]
 
+
+def _readable() -> set[Path]:
+    libraries = [*_sites(), f"{sys.base_prefix}/lib", f"{sys.prefix}/lib"]
+    names = *libraries, *SYSTEM.split(), *SYSTEM_FILES.split()
+    return set(map(Path, filter(os.path.exists, names)))
+
+
+def _secrets(policy: Policy) -> set[Path]:
+    checkout = [PACKAGE.parent] * (PACKAGE.parent / "nbgrader_config.py").exists()
+    copies = [Path(folder, PACKAGE.name) for folder in _sites()]
+    return {path.resolve() for path in (PACKAGE, *checkout, *copies, *map(Path, policy.secrets))}
+
+
+def _landlock(scratch: Path, secrets: set[Path]) -> list[Step]:
     rules = Ruleset()
-    for name in {*libraries, *SYSTEM.split(), *SYSTEM_FILES.split()}:
-        for path in _around(Path(name).resolve(), secrets) if Path(name).exists() else ():
+    for readable in _readable():
+        for path in _around(readable.resolve(), secrets):
             with contextlib.suppress(OSError):  # what we cannot open, the child need not
                 rules.allow_path(path, READ if path.is_dir() else AccessFS.READ_FILE)
-    for name in filter(os.path.isdir, [*sites, sysconfig.get_path("stdlib")]):
+    for name in _sites():
         rules.allow_path(name, AccessFS.READ_DIR)  # imports list these
     rules.allow_path(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE)
     rules.allow_path(scratch, READ | WRITE)
-    return rules
+    return [rules.restrict, rules.close]
+
+
+def _has_landlock() -> bool:
+    with contextlib.suppress(OSError):  # an old container engine denies calls it lacks
+        return landlockpy.supported()
+    return False
 
 
 def _call_rules() -> Filter:
@@ -105,47 +133,88 @@ def _call_rules() -> Filter:
     return calls
 
 
-def prepare(scratch: Path, private: tuple[str, ...]) -> Callable[[], None]:
-    """Builds the rules once. Each child calls the result, which cannot be undone."""
-    files, calls, libc = _file_rules(scratch, private), _call_rules(), ctypes.CDLL(None)
-    # Both of these do work once, here, that would otherwise be repeated in every child.
-    if not (supported() and calls.program):
-        raise OSError("the kernel has no seccomp")
-
-    def enter() -> None:
-        libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-        files.restrict()
-        files.close()
-        calls.load()
-
-    return enter
+def _a_file_in(folder: Path) -> Path | None:
+    with contextlib.suppress(OSError, ValueError):
+        return min(path for path in folder.iterdir() if path.is_file() and not path.is_symlink())
+    return None
 
 
-def gaps(outside: Path) -> list[str]:
-    """What a confined process can still do that it must not. `outside` is a folder of our own."""
-    attempts: dict[str, Callable[[], object]] = {
-        "read the package": Path(__file__).read_bytes,
-        "write outside its folder": (outside / "canary").touch,
+def _forbidden(scratch: Path, secrets: set[Path]) -> dict[str, Step]:
+    inside = map(_a_file_in, sorted(secrets))
+    return {
+        **{f"read {path}": functools.partial(path.open, "rb") for path in inside if path},
+        "change a library": lambda: Path(np.__file__).open("a"),
+        "write outside its folder": (scratch.parent / "canary").touch,
         "open a socket": socket.socket,
         "signal the grader": lambda: os.kill(os.getppid(), 0),
     }
-    return _allowed(attempts)
 
 
-def _allowed(attempts: dict[str, Callable[[], object]]) -> list[str]:
-    found = []
-    for name, attempt in attempts.items():
-        with contextlib.suppress(PermissionError):
-            attempt()
-            found.append(name)
-    return found
+def _left_open(secrets: set[Path], policy: Policy) -> dict[str, Step]:
+    """What must fail too where permissions are the only guard, and any file may be readable."""
+    shared = () if policy.is_disposable else stranger.SHARED
+    return {f"enter {s} (`chmod o-x` it)": functools.partial(os.chdir, s) for s in secrets} | {
+        f"write in {s} (`chmod o-w` it)": functools.partial(tempfile.TemporaryFile, dir=s)
+        for s in shared
+    }
 
 
-def wrongly_denied(scratch: Path) -> list[str]:
-    """What a confined process must still be able to do, and cannot."""
-    attempts: dict[str, Callable[[], object]] = {
+def _needed(scratch: Path) -> dict[str, Step]:
+    return {
         f"read {Path(os.__file__).parent}": Path(os.__file__).read_bytes,
         f"read {Path(np.__file__).parents[1]}": Path(np.__file__).read_bytes,
         f"write in {scratch.parents[1]}": lambda: (scratch / "trial").write_text(""),
     }
-    return [name for name in attempts if name not in _allowed(attempts)]
+
+
+def prepare(scratch: Path, policy: Policy) -> Confinement:
+    """Builds the rules once, for all the children that will work in this folder."""
+    calls, libc, secrets = _call_rules(), ctypes.CDLL(None), _secrets(policy)
+    # Both of these do work once, here, that would otherwise be repeated in every child.
+    if not (supported() and calls.program):
+        raise OSError("the kernel has no seccomp")
+    forbidden = _forbidden(scratch, secrets)
+    if _has_landlock():
+        steps = _landlock(scratch, secrets)
+    elif os.geteuid():
+        raise OSError("the kernel has no Landlock, and only root can do without it")
+    elif stranger.may_mount(scratch):
+        shown = _readable() | {scratch, Path(os.devnull)}
+        steps = [
+            stranger.view(scratch.with_suffix(".view"), shown, secrets),
+            stranger.user(scratch),
+        ]
+    else:
+        steps = [stranger.user(scratch)]
+        forbidden = _left_open(secrets, policy) | forbidden
+
+    def enter() -> None:
+        for step in steps:
+            step()
+        libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # which a change of user would clear
+        calls.load()
+
+    return Confinement(enter, forbidden, _needed(scratch))
+
+
+def _works(attempt: Step) -> bool:
+    with contextlib.suppress(PermissionError, FileNotFoundError):
+        attempt()
+        return True
+    return False
+
+
+def flaw(confinement: Confinement) -> str:
+    """Confines this process, and says what is wrong with the result, if anything."""
+    confinement.enter()
+    if gaps := [name for name, attempt in confinement.forbidden.items() if _works(attempt)]:
+        return f"a trial process was not held, and could {', '.join(gaps)}"
+    if denied := [name for name, attempt in confinement.needed.items() if not _works(attempt)]:
+        cause = (
+            "Landlock grants nothing on a folder that is shared with another system, such as "
+            "/mnt/c or a bind mount: move that to a Linux disk"
+            if os.geteuid() not in stranger.USERS
+            else "Without Landlock, every user must be able to reach that"
+        )
+        return f"the rules do not let it {' or '.join(denied)}. {cause}"
+    return ""

@@ -29,7 +29,11 @@ STALLED_SECONDS = 1800  # past this the machine is at fault, not the student
 
 REFUSAL = """\
 Students' code cannot be confined on this machine ({cause}), so nothing was graded.
-Grade on Linux 5.13 or later with Landlock enabled: a hub, a virtual machine or WSL 2.
+Grade in qcourse's container, with Docker or Podman. In the folder that holds qcourse's source:
+    docker build -t qcourse -f Containerfile .
+Then, in the course folder (docs/anywhere.md says more):
+    docker run --rm --network none -v "${{PWD}}:/private/course" qcourse grade ASSIGNMENT DOWNLOAD
+Linux 5.13 or later with Landlock enabled needs no container: a hub, a virtual machine or WSL 2.
 To grade here all the same, put `c.QCourse.confine = False` in nbgrader_config.py.
 Students' code can then read and change all that you can."""
 

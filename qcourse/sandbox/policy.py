@@ -19,6 +19,7 @@ class Policy:
     scratch_mb: int
     confine: bool
     secrets: tuple[str, ...]  # folders that stay closed even if they lie among the libraries
+    is_disposable: bool = False  # the machine grades one submission, so litter in /tmp harms nobody
 
 
 @dataclass(frozen=True)

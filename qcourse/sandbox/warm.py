@@ -60,34 +60,31 @@ def _in_child(work: Callable[[], Any]) -> int:
         os._exit(1)
 
 
-def _confinement(scratch: Path, policy: Policy) -> Callable[[], None]:
+def _confinement(scratch: Path, policy: Policy) -> Callable[[], object]:
     """Returns what confines a child, once a trial child has shown that it holds, and works."""
     if not policy.confine:
         return lambda: None
     from qcourse.sandbox import confine
 
-    enter = confine.prepare(scratch, policy.secrets)
+    confinement = confine.prepare(scratch, policy)
     ours, theirs = os.pipe()
 
     def trial() -> None:
-        enter()
-        if confine.gaps(scratch.parent):
-            os._exit(1)
-        os.write(theirs, " or ".join(confine.wrongly_denied(scratch)).encode())
+        os.chdir(scratch)
+        try:
+            flaw = confine.flaw(confinement)
+        except OSError as error:
+            flaw = f"a trial process failed: {error}"
+        os.write(theirs, os.fsencode(flaw))
 
-    escaped = os.waitpid(_in_child(trial), 0)[1]
+    failed = os.waitpid(_in_child(trial), 0)[1]
     os.close(theirs)
-    with os.fdopen(ours) as pipe:
-        denied = pipe.read()
-    if escaped:
-        raise OSError("a trial process was not held by Landlock and seccomp")
-    if denied:
-        raise OSError(
-            f"Landlock's rules do not let it {denied}. They grant nothing on a folder that is "
-            "shared with another system, such as /mnt/c or a bind mount: move that to a Linux disk"
-        )
+    with os.fdopen(ours, "rb") as pipe:
+        flaw = os.fsdecode(pipe.read())
+    if flaw or failed:
+        raise OSError(flaw or "a trial process died")
     _empty(scratch)
-    return enter
+    return confinement.enter
 
 
 def _empty(folder: Path) -> None:
@@ -128,7 +125,7 @@ def main() -> None:
                 scratch.mkdir()
             enter = {room: _confinement(scratch, policy) for room, scratch in rooms.items()}
         except Exception as error:
-            reply({"refused": f"{type(error).__name__}: {error}"})
+            reply({"refused": str(error) if isinstance(error, OSError) else repr(error)})
             return
         notebook = _warm_up(handout, Path(home))
         os.environ.pop("MPLCONFIGDIR")
