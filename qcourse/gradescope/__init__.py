@@ -1,0 +1,1 @@
+"""A Gradescope autograder: `bundle` writes it, and the rest runs there."""

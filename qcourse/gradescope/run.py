@@ -1,0 +1,65 @@
+"""What the autograder's two scripts call, from /autograder/source."""
+
+import json
+import pickle
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from qcourse import archives
+from qcourse.errors import CourseError
+from qcourse.gradescope.results import HURRIED, results
+from qcourse.grading.grade import grade, grader_failure, prove_tests
+from qcourse.grading.kernel import forget_sandboxes
+from qcourse.grading.model import GRADED, GRADER_ERROR, Master
+
+PRIVATE = "source", "submission", "results"
+
+
+def _master(root: Path) -> Master:
+    master = pickle.loads((root / "source/master.pickle").read_bytes())
+    secrets = *(str(root / name) for name in PRIVATE), str(Path.home())
+    return replace(master, policy=replace(master.policy, secrets=secrets))
+
+
+def _hurried(master: Master) -> Master:
+    """Under these limits, a notebook ends in time even if none of its functions does."""
+    policy = master.policy
+    shorter = replace(
+        policy,
+        call_seconds=min(policy.call_seconds, 1),
+        total_seconds=min(policy.total_seconds, 3),
+        cell_seconds=min(policy.cell_seconds, 3),
+        idle_seconds=min(policy.idle_seconds, 1),
+    )
+    return replace(master, policy=shorter)
+
+
+def grade_submission(root: Path, is_hurried: bool) -> None:
+    master = _hurried(_master(root)) if is_hurried else _master(root)
+    entries = (entry for entry in archives.in_folder(root / "submission") if not entry.unsafe)
+    try:
+        result = grade(master, archives.Allowance().read(archives.notebooks_first(entries)))[0]
+    except CourseError as error:
+        result = grader_failure(error)
+    if result.status == GRADER_ERROR:
+        print(*result.notes)  # which only the instructor sees
+    result.notes += [HURRIED] * (is_hurried and result.status == GRADED)
+    (root / "results/results.json").write_text(json.dumps(results(master, result), indent=1))
+
+
+def main(step: str) -> None:
+    root = Path.cwd().parent
+    try:
+        if step == "prove":
+            prove_tests(_master(root))
+        else:
+            grade_submission(root, step == "hurried")
+    except CourseError as error:
+        sys.exit(str(error))
+    finally:
+        forget_sandboxes()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
