@@ -60,7 +60,7 @@ def _with_addresses(text: str, pictures: dict[str, list[Figure]]) -> str:
 
     def addressed(use: re.Match[str]) -> str:
         encoded = known.get(_file_name(use[2]))
-        return use[1] + address(encoded) if encoded else use[0]
+        return use[1] + address(encoded) + " " * use[2].endswith(" ") if encoded else use[0]
 
     return PICTURE.sub(addressed, text) if known else text
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nbgrader.preprocessors import ClearMarkScheme, ClearSolutions
 
@@ -10,7 +10,7 @@ from qcourse.build.master import read_filled_in
 from qcourse.course import Course
 from qcourse.grading.model import Master
 from qcourse.lexing import defined_in, squeezed
-from qcourse.reports.written import as_markdown, prompt
+from qcourse.reports.written import as_markdown, attached_to, prompt
 from qcourse.source import JSON, code_cells, name_of, parsed, role
 
 POINTS, UNIT = r"(?P<points>[-+−]?\d*[.,]?\d+)", r"(?: *(?:points?|pts?|marks?)\b)?"
@@ -36,6 +36,7 @@ class Guide:
     items: dict[str, float]  # by wording
     commented: str  # the cell that holds its comments in the gradebook
     label: str = ""  # what its comment begins with there, if that cell is shared
+    pictures: dict[str, str] = field(default_factory=dict)
 
 
 def _item(text: str) -> tuple[str, float] | None:
@@ -95,5 +96,6 @@ def guides(course: Course, master: Master) -> dict[str, Guide]:
         whole = "" if question.is_task else cell["source"]
         model, items = read_rubric("\n".join(_hidden(course, cell["source"])) or whole)
         asked, model = prompt(master, question), as_markdown(model, cell["cell_type"])
-        found[question.id] = Guide(question.id, asked, model, items, question.id)
+        pictures = attached_to(notebook["cells"], question)
+        found[question.id] = Guide(question.id, asked, model, items, question.id, "", pictures)
     return found | {test.id: _of_function(master, notebook, test.function) for test in master.tests}

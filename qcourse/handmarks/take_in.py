@@ -50,7 +50,7 @@ class _Taking:
                 if item.offer([claim.version for claim in wished[text][cell]]):
                     points, who = number(item.current.value), item.current.marker
                     self.said.append(f"{cell}: {who} made “{text}” worth {points}, for everyone.")
-                elif item.disputed:
+                elif item.disputed and wished[text][cell]:
                     wishes = ", ".join(f"{v.marker} {number(v.value)}" for v in item.disputed)
                     self.counts["conflicts"] += 1
                     self.said.append(

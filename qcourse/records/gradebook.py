@@ -39,6 +39,7 @@ MARKING = Table(  # what came from the marking pages, beyond a score and a comme
     Column("value", JSON(none_as_null=True)),
     Column("lineage", JSON),
 )
+ADJUSTED = "an adjustment, beside the rubric"
 
 
 @contextlib.contextmanager
@@ -129,8 +130,9 @@ class Book:
             if hand_mark := self._hand_mark(grade):
                 entry.hand_marks[name] = hand_mark
                 taken = self.marking.get(grade["id"])
-                if taken["value"] and taken["score"] == hand_mark.score:
-                    entry.ticks[name] = taken["value"]["ticks"]
+                if (value := taken["value"]) and taken["score"] == hand_mark.score:
+                    beside = {ADJUSTED: value["extra"]} if value["ticks"] and value["extra"] else {}
+                    entry.ticks[name] = value["ticks"] | beside
         for name, cell in self.commented.items():
             if comment := self.comments.get(notebook, cell)["manual_comment"]:
                 entry.comments[name] = comment

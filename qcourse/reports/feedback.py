@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import secrets
 from dataclasses import replace
 
@@ -16,46 +15,53 @@ from qcourse.records.scorecard import Scorecard
 from qcourse.records.store import Store, copy_stamps
 from qcourse.reports.pages import template
 from qcourse.reports.tiers import tier_of
+from qcourse.reports.typeset import typeset
+from qcourse.reports.written import answer, attached_to, figures_in, prompt
 
 
-def write_feedback(master: Master, card: Scorecard, store: Store) -> None:
-    """Only if what it shows has changed."""
+def stamp_of(master: Master, card: Scorecard) -> bytes:
+    """The start of the page, which changes whenever anything that it shows does."""
+    shown = replace(card, entry=Entry(comments=card.entry.comments, ticks=card.entry.ticks))
+    inputs = repr((master.digest, code_digest("reports"), shown))
+    return f"<!doctype html><!-- {hashlib.sha256(inputs.encode()).hexdigest()} -->".encode()
+
+
+def render_feedback(master: Master, card: Scorecard, notebook: bytes) -> bytes:
+    """`notebook` is the graded one. It is not read if the card has no score."""
+    figures = figures_in(json.loads(notebook)["cells"]) if card.score is not None else {}
+    given, result = master.notebook["cells"], card.result
+    answers = {q.id: typeset(answer(master, q, result), figures) for q in master.questions}
+    unplaced = [typeset(text, figures) for text in result.unplaced]
+    in_place = "".join([*answers.values(), *unplaced])
+    text = template("feedback.html").render(
+        master=master,
+        card=card,
+        tier=tier_of(master, card),
+        figures=[source for source in figures.values() if source not in in_place],
+        prompts={q.id: typeset(prompt(master, q), attached_to(given, q)) for q in master.questions},
+        answers=answers,
+        unplaced=unplaced,
+        comments=_comments(master, card),
+        typeset=typeset,
+    )
+    return stamp_of(master, card) + text.encode()
+
+
+def write_feedback(master: Master, card: Scorecard, store: Store) -> bool:
+    """Only if what it shows has changed. Returns whether it had."""
     folder = store.feedback.parent
     copy_stamps(store.attempts.folder, folder)
     for name in TIMESTAMP, SECRET:  # release_feedback crashes without them
         if not (folder / name).exists():
             write_whole(folder / name, secrets.token_hex().encode() if name == SECRET else b"")
-    shown = replace(card, entry=Entry(comments=card.entry.comments))
-    inputs = repr((master.digest, code_digest("reports"), shown))
-    stamp = f"<!doctype html><!-- {hashlib.sha256(inputs.encode()).hexdigest()} -->".encode()
     if store.feedback.exists():
+        stamp = stamp_of(master, card)
         with store.feedback.open("rb") as page:
             if page.read(len(stamp)) == stamp:
-                return
-
-    cells = json.loads(store.notebook.read_bytes())["cells"] if card.score is not None else []
-    figures = [
-        next(iter(output["data"].items()))
-        for cell in cells
-        for output in cell.get("outputs", [])
-        if output["output_type"] == "display_data"
-    ]
-    text = template("feedback.html").render(
-        master=master,
-        card=card,
-        tier=tier_of(master, card),
-        figures=list(dict.fromkeys(figures)),
-        prompts=_prompts(master),
-        comments=_comments(master, card),
-    )
-    write_whole(store.feedback, stamp + text.encode())
-
-
-def _prompts(master: Master) -> dict[str, str]:
-    """Each question's wording, from the cell above its answer, without markdown's marks."""
-    cells = master.notebook["cells"]
-    texts = {q.id: cells[q.index - (not q.is_task)]["source"] for q in master.questions}
-    return {name: re.sub(r"(?m)^#+ .*|[*`]", "", text).strip() for name, text in texts.items()}
+                return False
+    notebook = store.notebook.read_bytes() if card.score is not None else b""
+    write_whole(store.feedback, render_feedback(master, card, notebook))
+    return True
 
 
 def _comments(master: Master, card: Scorecard) -> dict[str, str]:

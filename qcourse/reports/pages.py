@@ -16,23 +16,24 @@ LEXER, FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 
 
 @functools.lru_cache(maxsize=1024)
-def _coloured(code: str) -> Markup:
+def coloured(code: str) -> Markup:
     return Markup(highlight(code, LEXER, FORMATTER))
 
 
-def _with_code(text: str) -> Markup:
+def with_code(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 @functools.cache
-def template(name: str) -> jinja2.Template:
+def template(name: str, package: str = "qcourse.reports") -> jinja2.Template:
+    """From a package's `templates/`. It may extend those of the reports."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("qcourse.reports"),
+        loader=jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (package, "qcourse.reports"))]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "coloured": _coloured, "with_code": _with_code}
+    environment.filters |= {"number": number, "coloured": coloured, "with_code": with_code}
     environment.globals |= {"NOT_WRITTEN": NOT_WRITTEN, "OUT_OF_DATE": OUT_OF_DATE}
     return environment.get_template(name)

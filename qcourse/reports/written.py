@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from qcourse.grading.document import address
-from qcourse.grading.model import Master, Question
+from qcourse.grading.model import Autograded, Master, Question
 
 LABEL_WORDS = 6  # an answer's cell that gives more holds some of the question
 
@@ -30,6 +30,11 @@ def prompt(master: Master, question: Question) -> str:
     return "\n\n".join(texts)
 
 
+def answer(master: Master, question: Question, result: Autograded) -> str:
+    cell = master.notebook["cells"][question.index]
+    return as_markdown(result.written.get(question.id, ""), cell["cell_type"])
+
+
 def figures_in(cells: list[dict[str, Any]]) -> dict[str, str]:
     """The pictures in these cells of a graded notebook, as data URLs by their addresses."""
     outputs = (output for cell in cells for output in cell.get("outputs", []))
@@ -41,11 +46,11 @@ def figures_in(cells: list[dict[str, Any]]) -> dict[str, str]:
     }
 
 
-def attached_to(cells: list[dict[str, Any]]) -> dict[str, str]:
-    """The instructor's own pictures in these cells, likewise."""
+def attached_to(cells: list[dict[str, Any]], question: Question) -> dict[str, str]:
+    """The instructor's own pictures at a question, likewise."""
     return {
         f"attachment:{name}": f"data:{kind};base64,{''.join(encoded)}"
-        for cell in cells
+        for cell in (cells[question.index], cells[question.index - 1])
         for name, data in cell.get("attachments", {}).items()
         for kind, encoded in data.items()
     }
