@@ -18,8 +18,15 @@ c.CourseDirectory.course_id = "qcourse"
 # Another number gives other generated test inputs.
 # c.QCourse.seed = 0
 
-# Blackboard and Brightspace put local times in file names. The default is this machine's zone.
+# The zone of an LMS's local times, and of those that you type. The default is this machine's.
 # c.QCourse.timezone = "Europe/Oslo"
 
-# Late work, once the assignment has a due date: "none" or "zero".
-# c.LateSubmissionPlugin.penalty_method = "none"
+# Late work, once the assignment has a due date. The percentages are of the maximum.
+# c.QCourse.late_policy = {"percent_per_day": 10, "grace_minutes": 15, "cap_percent": 50}
+
+# The tiers of the whole term, lowest first, each with the tier that it needs in an assignment.
+c.QCourse.term_tiers = {
+    "Pass": {"frozenlake": "Pass"},
+    "Excellent": {"frozenlake": "Excellent"},
+    "Exceptional": {"frozenlake": "Excellent", "extensions": "Exceptional"},
+}

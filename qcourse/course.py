@@ -1,16 +1,19 @@
 """A course folder: its settings, its paths and its lock."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from filelock import FileLock, Timeout
 from nbgrader.apps.baseapp import NbGrader
 from nbgrader.coursedir import CourseDirectory
-from traitlets import Bool, Float, Int, TraitError, Unicode
+from traitlets import Bool, Dict, Float, Int, TraitError, Unicode
 from traitlets.config import Config, Configurable
 
 from qcourse.errors import CourseError
@@ -29,7 +32,15 @@ class QCourse(Configurable):
     scratch_mb = Int(64, min=1, help="Size of the files that it writes.").tag(config=True)
     confine = Bool(True, help="False runs students' code with all your rights.").tag(config=True)
     seed = Int(0, help="Changes the generated test inputs.").tag(config=True)
-    timezone = Unicode("", help="The zone of the times in an LMS's file names.").tag(config=True)
+    timezone = Unicode("", help="The zone of an LMS's local times.").tag(config=True)
+    late_policy = Dict(help="The fields of a LatePolicy.").tag(config=True)
+    term_tiers = Dict(help="By tier, lowest first: each assignment's own tier.").tag(config=True)
+
+
+class LatePolicy(NamedTuple):
+    percent_per_day: float  # of the maximum, for each day that has begun
+    grace_minutes: float = 0
+    cap_percent: float = 100
 
 
 class Course:
@@ -69,6 +80,27 @@ class Course:
             limits.scratch_mb,
             limits.confine,
             secrets=(str(self.root), str(Path.home())),
+        )
+
+    @functools.cached_property
+    def zone(self) -> ZoneInfo | None:
+        """None stands for this machine's."""
+        try:
+            return ZoneInfo(self.settings.timezone) if self.settings.timezone else None
+        except (ZoneInfoNotFoundError, ValueError):
+            raise CourseError(f"{self.settings.timezone!r} is not a time zone.") from None
+
+    @functools.cached_property
+    def late_policy(self) -> LatePolicy | None:
+        if not (given := self.settings.late_policy):
+            return None
+        with contextlib.suppress(TypeError):
+            policy = LatePolicy(**given)
+            if all(n >= 0 for n in policy) and max(policy[0], policy.cap_percent) <= 100:
+                return policy
+        raise CourseError(
+            f"c.QCourse.late_policy is {given}. It takes percent_per_day, and perhaps "
+            "grace_minutes and cap_percent. Each is a number from 0 up, and a percentage up to 100."
         )
 
     def folder(self, step: str, student: str, assignment: str) -> Path:
@@ -130,10 +162,17 @@ class Course:
                     path.chmod(path.stat().st_mode | (0o2770 if path.is_dir() else 0o660))
 
 
-def write_whole(path: Path, data: bytes) -> None:
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
     """Writes all of the file or none of it, whenever the process is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(".partial")
-    partial.write_bytes(data)
+    with partial.open("wb") as out:
+        yield out
     partial.chmod(0o664 if path.parent.stat().st_mode & 0o020 else 0o644)
     partial.replace(path)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    with whole_file(path) as out:
+        out.write(data)

@@ -8,11 +8,12 @@ from typing import Any
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.plugins import ExportPlugin
 
-from qcourse import pipeline
 from qcourse.build.master import is_ours, load_master
 from qcourse.course import Course
 from qcourse.errors import CourseError
+from qcourse.records.ordinary import ordinary_cards
 from qcourse.records.scorecard import FINAL
+from qcourse.records.term import scorecards
 from qcourse.reports.class_files import as_text
 
 Marks = list[float | None]  # before any penalty, the penalty, after it, and the maximum
@@ -50,22 +51,10 @@ class QuotedCsv(ExportPlugin):
         """Of our own assignments, only final marks leave the course."""
         course = Course(CourseDirectory(config=self.config), self.config)
         if assignment.submissions and is_ours(course, assignment.name):
-            _, cards = pipeline.scorecards(course, load_master(course, assignment.name), gradebook)
-            return {
-                card.student: [
-                    (card.score or 0) + card.penalty,
-                    card.penalty,
-                    card.score,
-                    card.max_score,
-                ]
-                for card in cards
-                if card.state == FINAL
-            }
-        found: dict[str, Marks] = {}
-        for work in assignment.submissions:
-            grades = [grade for notebook in work.notebooks for grade in notebook.grades]
-            if any((grade.auto_score, grade.manual_score) != (None, None) for grade in grades):
-                penalty = work.late_submission_penalty
-                net = max(0.0, work.score - penalty)
-                found[work.student_id] = [work.score, penalty, net, assignment.max_score]
-        return found
+            _, cards = scorecards(course, load_master(course, assignment.name), gradebook)
+            cards = [card for card in cards if card.state == FINAL]
+        else:
+            cards = ordinary_cards(assignment)
+        return {
+            c.student: [(c.score or 0) + c.penalty, c.penalty, c.score, c.max_score] for c in cards
+        }

@@ -1,35 +1,40 @@
 """The steps that every way in shares. Each can be repeated after an interruption."""
 
 import contextlib
-import logging
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from nbgrader.converters import Autograde, GenerateFeedback
-from nbgrader.preprocessors import AssignLatePenalties
 from tqdm import tqdm
-from traitlets import TraitError
 
 from qcourse.build import release
+from qcourse.build.master import is_ours, load_master
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADER_ERROR, Files, Master
 from qcourse.grading.rebuild import not_graded
 from qcourse.grading.workers import grade_all
+from qcourse.records import term
 from qcourse.records.attempts import digest
 from qcourse.records.gradebook import Book, opened, points_in
+from qcourse.records.ordinary import ordinary_cards
 from qcourse.records.scorecard import (
     NOT_GRADED_YET,
     TESTS_CHANGED,
     Scorecard,
     current_result,
-    scorecard,
 )
 from qcourse.records.store import Store, copy_stamps
+from qcourse.records.term import scorecards
 from qcourse.reports.class_files import write_class_files
 from qcourse.reports.feedback import write_feedback
+from qcourse.reports.hand_back import remove_if_stale
+from qcourse.reports.term_table import write_term
+
+Decision = Callable[[term.Term], None]
 
 
 def submissions(course: Course, master: Master) -> list[Store]:
@@ -41,37 +46,27 @@ def submissions(course: Course, master: Master) -> list[Store]:
     return [store for store in stores if store.attempts.folder.is_dir()]
 
 
-def scorecards(course: Course, master: Master, gradebook: Any) -> tuple[Book, list[Scorecard]]:
-    """The state of every mark. This changes nothing."""
-    try:
-        late = AssignLatePenalties(config=course.config)
-    except (ImportError, TraitError) as error:
-        raise CourseError(f"The late-penalty plug-in cannot be loaded: {error}") from None
-    penalty = late.plugin_class(parent=late, log=logging.Logger("late", logging.ERROR))
-    book, stores = (
-        Book(gradebook, master),
-        (Store(course, master.name, s) for s in course.students()),
-    )
-    return book, [
-        scorecard(master, store, book.entry(store), penalty.late_submission_penalty)
-        for store in stores
-        if store.attempts.folder.is_dir() or store.autograded.is_dir()
-    ]
-
-
-def record(course: Course, master: Master) -> list[Scorecard]:
-    """Brings the gradebook up to date with the stored results."""
+def record(course: Course, master: Master, decide: Decision | None = None) -> list[Scorecard]:
+    """Brings the gradebook up to date with the stored results, and with any decision."""
     with opened(course) as gradebook:
         is_known = points_in(gradebook, master.name) == master.points
     if not is_known:
         with tempfile.TemporaryDirectory() as scratch:
             release.generate(course, master.name, Path(scratch), master.set_up, record=True)
     with opened(course) as gradebook:
-        book, cards = scorecards(course, master, gradebook)
-        book.write(cards)
-    for card in cards:
+        terms = term.Terms(gradebook)
+        if decide:
+            decide(terms[master.name])
+        book, cards = scorecards(course, master, gradebook, terms)
+        term.write(book, terms, cards)
+    for card in (card for card in cards if not card.is_absent):
         Store(course, master.name, card.student).resubmitted.unlink(missing_ok=True)
     return cards
+
+
+def due_date(course: Course, master: Master) -> datetime | None:
+    with opened(course) as gradebook:
+        return gradebook.find_assignment(master.name).duedate
 
 
 def build(course: Course, master: Master) -> list[str]:
@@ -132,22 +127,49 @@ def grade(
 
 
 def report(
-    course: Course, master: Master, only: Collection[str] | None = None, converter: Any = None
+    course: Course,
+    master: Master,
+    only: Collection[str] | None = None,
+    converter: Any = None,
+    decide: Decision | None = None,
 ) -> list[Scorecard]:
     """Brings the gradebook, the reports and the feedback, perhaps `only` of some, up to date."""
     converter = converter or GenerateFeedback(course.directory, config=course.config)
-    cards = record(course, master)
-    asked = [card.student for card in cards if only is None or card.student in only]
+    cards = record(course, master, decide)
+    asked = [card.student for card in _with_work(cards, only)]
     with _hooks(converter, master, {s: course.folder("autograded", s, master.name) for s in asked}):
         return _write(course, master, cards, only)
+
+
+def report_term(course: Course, partial: bool) -> list[str]:
+    """Refreshes each assignment that has work, and writes the term's table and page."""
+    names = course.assignments()
+    masters = {name: load_master(course, name) for name in names if is_ours(course, name)}
+    cards: dict[str, list[Scorecard]] = {name: [] for name in names}
+    for name, master in masters.items():
+        if submissions(course, master) or course.students(name, "autograded"):
+            cards[name] = report(course, master)
+    with opened(course) as gradebook:
+        for assignment in gradebook.assignments:
+            if assignment.name in cards.keys() - masters.keys():
+                cards[assignment.name] = ordinary_cards(assignment)
+    if not any(cards.values()):
+        raise CourseError("Nothing is graded yet. Run `qcourse grade ASSIGNMENT` first.")
+    return write_term(course, masters, cards, partial)
+
+
+def _with_work(cards: list[Scorecard], only: Collection[str] | None) -> list[Scorecard]:
+    return [c for c in cards if not c.is_absent and (only is None or c.student in only)]
 
 
 def _write(
     course: Course, master: Master, cards: list[Scorecard], only: Collection[str] | None = None
 ) -> list[Scorecard]:
-    for card in cards:
-        if only is None or card.student in only:
-            write_feedback(master, card, Store(course, master.name, card.student))
+    pages = []
+    for card in _with_work(cards, only):
+        write_feedback(master, card, store := Store(course, master.name, card.student))
+        pages.append(store.feedback)
+    remove_if_stale(course, master, pages)
     write_class_files(course, master, cards)
     return cards
 

@@ -22,6 +22,7 @@ from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
 from qcourse.records.gradebook import opened, points_in
 from qcourse.records.scorecard import OUT_OF_DATE
+from qcourse.records.term import scorecards
 from qcourse.reports.summary import summary
 
 Step = Callable[[Any, Course, Master], None]
@@ -144,7 +145,7 @@ def _listing(stock: Callable[[Any, str], set[str]]) -> Callable[[Any, str], set[
         with opened(course) as gradebook:
             if points_in(gradebook, assignment_id) is None:
                 return set()
-            cards = pipeline.scorecards(course, master, gradebook)[1]
+            cards = scorecards(course, master, gradebook)[1]
         return {card.student for card in cards if card.status == GRADED and card.is_recorded}
 
     return get_autograded_students

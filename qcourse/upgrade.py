@@ -112,6 +112,13 @@ def _write(path: Path, notebook: JSON) -> None:
     write_whole(path, f"{text}\n".encode())
 
 
+def _add_term_tiers(course: Course) -> None:
+    path = course.root / "nbgrader_config.py"
+    if b"term_tiers" not in (own := path.read_bytes()):
+        setting = (TEMPLATE / path.name).read_bytes().rpartition(b"\n\n")[2]
+        write_whole(path, own + b"\n\n" + setting)
+
+
 def upgrade(course: Course) -> list[str]:
     """Returns what to tell the instructor."""
     old = {name: notebook for name, notebook in sources(course).items() if is_format_1(notebook)}
@@ -120,6 +127,7 @@ def upgrade(course: Course) -> list[str]:
     shipped = {path.stem: read_source(path) for path in TEMPLATE.glob("source/*/*.ipynb")}
     copy = _save_copy(course)
     scaffold.copy_part("lessons", course.root)
+    _add_term_tiers(course)
     said = [f"A copy of the course as it was is in {copy.name}/."]
     for name, notebook in old.items():
         if name in shipped and fingerprint(notebook) in SHIPPED:

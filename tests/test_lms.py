@@ -10,7 +10,7 @@ from qcourse.build.master import load_master
 from qcourse.course import Course
 from qcourse.intake.load import load
 from qcourse.records.attempts import Attempts, stamp_in
-from qcourse.records.store import read_time
+from qcourse.records.times import read_time
 from tests.notebooks import PNG, saved, solved, zipped
 
 OLD, NEW, OTHER = b"old", b"new", b"other"

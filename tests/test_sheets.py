@@ -91,7 +91,7 @@ def test_extra_credit_counts_and_stays_within_moodles_maximum(desk):
         book.find_grade("question1", "qtable", "qtable", "11").extra_credit = 20
         book.db.commit()
     output, filled = desk.filled(MOODLE)
-    assert (desk.scores(), filled[1][3]) == ({"11": "108"}, "20")
+    assert (desk.scores()["11"], filled[1][3]) == ("108", "20")
     assert "Lowered to the maximum" in output
 
 
@@ -157,7 +157,7 @@ def test_a_sheet_that_went_through_excel_reads_like_a_clean_one(tmp_path, text, 
     (path := tmp_path / "sheet.csv").write_bytes(SAVED[form](text))
     sheet = read_sheet(path, "qtable", None)
     assert (sheet.column, sheet.maximum(sheet.people[0])) == (column, 20)
-    assert [sheet.ids[0](row) for row in sheet.people] == ["11", "12", "13", "14"]
+    assert [person.id for person in sheet.roster.people] == ["11", "12", "13", "14"]
     assert sheet.rows[0][:5] == rows(text)[0][:5]
     assert "Zoë" in "".join(sheet.people[0])
 
@@ -169,7 +169,7 @@ def test_a_worksheet_in_another_language(tmp_path):
     text = "\n".join([heading, *MOODLE.splitlines()[1:]]).replace("Participant ", "Teilnehmer/in")
     (path := tmp_path / "sheet.csv").write_text(semicolons(text), "utf-8")
     sheet = read_sheet(path, "qtable", None)
-    assert (sheet.column, sheet.maximum(sheet.people[0]), sheet.ids[0](sheet.people[0])) == (
+    assert (sheet.column, sheet.maximum(sheet.people[0]), sheet.roster.people[0].id) == (
         3,
         20,
         "11",

@@ -1,4 +1,4 @@
-"""The commands that take work in and grade it."""
+"""The command that takes work in and grades it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from qcourse.grading.model import Master
 
 
-def _grade(
+def grade_and_say(
     course: "Course",
     master: "Master",
     student: str | None,
@@ -57,24 +57,4 @@ def grade(
     with working_on(assignment) as (course, master):
         if path:
             say(take_in(course, master, path, student, force))
-        _grade(course, master, student, force, scheduler)
-
-
-@click.command()
-@click.argument("assignment")
-@click.argument("student")
-@click.option("--use", metavar="NUMBER", type=int, help="Make this attempt count, and grade it.")
-def attempts(assignment: str, student: str, use: int | None) -> None:
-    """List a student's attempts, or choose the one that counts."""
-    from qcourse.records.attempts import Attempts
-
-    with working_on(assignment) as (course, master):
-        if student not in course.students(assignment, "submitted"):
-            raise CourseError(f"No student with the id {student!r} has handed in {assignment}.")
-        known = Attempts(course, assignment, student)
-        known.settle()
-        if use is not None:
-            known.choose(use)
-        say(known.listing())
-        if use is not None:
-            _grade(course, master, student)
+        grade_and_say(course, master, student, force, scheduler)

@@ -1,38 +1,90 @@
 """The commands that send marks out."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from qcourse.cli.common import say, working_on
 from qcourse.errors import CourseError
 
+if TYPE_CHECKING:
+    from qcourse.records.term import Term
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _term(partial: bool) -> None:
+    from qcourse import pipeline
+    from qcourse.course import Course
+
+    course = Course.here()
+    with course.lock():
+        say(pipeline.report_term(course, partial))
+
 
 @click.command()
-@click.argument("assignment")
+@click.argument("assignment", required=False)
+@click.option(
+    "--marks", multiple=True, type=FILE, help="A file saved from a marking page. May be repeated."
+)
 @click.option(
     "--sheet",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A Canvas gradebook or Moodle grading worksheet (CSV) to fill in.",
+    type=FILE,
+    help="Your LMS's grade sheet, to fill in. It is also the roster from now on.",
 )
 @click.option("--column", help="The sheet's column that gets the marks, in place of any there.")
-@click.option("--partial", is_flag=True, help="Also fill in marks that are not final.")
-def report(assignment: str, sheet: Path | None, column: str | None, partial: bool) -> None:
-    """Refresh feedback and reports after marking by hand, and fill in an LMS's grade sheet."""
+@click.option("--partial", is_flag=True, help="Also send out marks that are not final.")
+@click.option(
+    "--missing-zero/--no-missing-zero",
+    default=None,
+    help="From now on, give 0 to those on the roster who handed in nothing.",
+)
+def report(
+    assignment: str | None,
+    marks: tuple[Path, ...],
+    sheet: Path | None,
+    column: str | None,
+    partial: bool,
+    missing_zero: bool | None,
+) -> None:
+    """Take in hand marks, refresh feedback and reports, and write what goes back to the LMS.
+
+    Without ASSIGNMENT, write a table and a page for the whole term.
+    """
+    if column and not sheet:
+        raise click.UsageError("--column needs --sheet.")
+    if not assignment:
+        if marks or sheet or missing_zero is not None:
+            raise click.UsageError("Name the assignment that these options are for.")
+        return _term(partial)
+
     from qcourse import pipeline
+    from qcourse.handmarks.take_in import take_marks
     from qcourse.records.scorecard import OUT_OF_DATE
+    from qcourse.reports.hand_back import hand_back
+    from qcourse.reports.sheets import read_sheet
     from qcourse.reports.summary import summary
     from qcourse.reports.upload import fill_sheet
+
+    def decide(term: "Term") -> None:
+        if read:
+            term.add_sheet(read.roster)
+        if missing_zero is not None:
+            term.missing_zero = missing_zero
 
     with working_on(assignment) as (course, master):
         if not course.students(assignment, "autograded"):
             raise CourseError(f"Nothing is graded yet. Run `qcourse grade {assignment}` first.")
-        cards = pipeline.report(course, master)
+        read = sheet and read_sheet(sheet, assignment, column)
+        say(take_marks(course, master, marks))
+        cards = pipeline.report(course, master, decide=decide)
         say(summary(course, master, cards))
         if (stale := sum(card.state == OUT_OF_DATE for card in cards)) and not partial:
             raise CourseError(
                 f"{stale} of these marks are out of date: the work, the tests or qcourse "
                 f"changed. Run `qcourse grade {assignment}` before you hand out or upload any."
             )
-        if sheet:
-            say(fill_sheet(course, master, cards, sheet, column, partial))
+        say(hand_back(course, master, cards, partial))
+        if sheet and read:
+            say(fill_sheet(course, master, cards, read, sheet.stem, bool(column), partial))

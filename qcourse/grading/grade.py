@@ -50,6 +50,7 @@ def _graded(master: Master, files: Files) -> tuple[Autograded, bytes]:
     prove_tests(master)
     tries = Tries(master, submission.cells, submission.beside).run().find_slips()
     result = Autograded(GRADED, submission.notes, tries.auto_marks, seed=master.seed)
+    result.from_source = submission.from_source
     result.code = {name: tries.code.get(name, "") for name in master.functions}
     result.notes += _false_ticks(master, submission.cells, tries)
 
@@ -58,14 +59,14 @@ def _graded(master: Master, files: Files) -> tuple[Autograded, bytes]:
     result.missing = [
         n for n, stem in wanted.items() if not any(stem in p for p in pictures.values())
     ]
-    unasked = [
-        n
+    unasked = {
+        n: submission.pictures[n]
         for n, name in pictures.items()
         if n not in master.files and not any(stem in name for stem in wanted.values())
-    ]
+    }
 
     own_files = {n: data for n, data in submission.beside.items() if n not in master.files}
-    layout = lay_out(master, submission.cells)
+    layout = lay_out(master, submission.cells, submission.pictures)
     result.unplaced = [*layout.unplaced, *prose_in_files(own_files, unasked)]
     answers = {q.id: "\n\n".join(layout.answers.get(q.index, [])) for q in master.questions}
     wrote_anything = result.unplaced or any(answers.values())

@@ -8,6 +8,7 @@ import functools
 import tempfile
 import threading
 from collections.abc import Hashable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -20,20 +21,39 @@ from qcourse.grading.remote import Remote, StandIn
 from qcourse.grading.solution import Solution
 from qcourse.marking.bench import CURRENT, Answer, Bench
 from qcourse.marking.exercise import Exercise
-from qcourse.marking.marks import Marks, Part, Total, earned
+from qcourse.marking.marks import APPEAL, Appeal, Failing, Marks, Part, Total, earned
 from qcourse.names import sets_and_uses
 from qcourse.runtime.diagnosis import Diagnosis, raised
 from qcourse.runtime.probes import Case, Function, call, error_reading
-from qcourse.runtime.readings import Reading
+from qcourse.runtime.readings import Reading, show
 from qcourse.sandbox.lessons import importer
 from qcourse.sandbox.objects import Named
 from qcourse.source import Test
 
 _in_one_folder = threading.Lock()  # threads share the working folder
+IS_APPEAL = ContextVar("is_appeal", default=False)
+
+
+class _GoingOn(ast.NodeTransformer):
+    """Makes an assertion that fails call `__failed__`, in place of ending the test."""
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        return node  # its caller may count on the error
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        return node
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        handler = f"except Exception as __error: __failed__(__error, {ast.unparse(node.test)!r})"
+        attempt: Any = ast.parse(f"try: pass\n{handler}").body[0]
+        attempt.body = [node]
+        return attempt
 
 
 @functools.lru_cache(maxsize=256)
-def _compiled(code: str, master: Master) -> tuple[CodeType, CodeType, set[str]]:
+def _compiled(
+    code: str, master: Master, goes_on: bool = False
+) -> tuple[CodeType, CodeType, set[str]]:
     """A test cell, after the given code that it uses; its last expression; the names it reads."""
     cell, last = ast.parse(code), None
     cell.body = [node for node in cell.body if not source.is_self_check(node)]  # Marks runs it
@@ -44,6 +64,7 @@ def _compiled(code: str, master: Master) -> tuple[CodeType, CodeType, set[str]]:
     given, reads = source.needed_for(source.free_names(cell) - sets_and_uses(cell)[0], steps)
     if cell.body and isinstance(final := cell.body[-1], ast.Expr):
         cell.body, last = cell.body[:-1], final.value
+    cell = _GoingOn().visit(cell) if goes_on else cell
     cell.body[:0] = given
     value = ast.fix_missing_locations(ast.Expression(last or ast.Constant(None)))
     # Without optimize=0, PYTHONOPTIMIZE would remove every assertion.
@@ -106,7 +127,21 @@ def judge(
     solution: Solution, test: Test, kernel: Kernel, about: dict[str, Description]
 ) -> tuple[AutoMark, list[Marks]]:
     """`about` describes each of `exercises_in` the test."""
-    return _judge(solution, test, {name: Remote(kernel, name, about[name]) for name in about})
+    auto, made = _judge(solution, test, {n: Remote(kernel, n, about[n]) for n in about})
+    if IS_APPEAL.get() and auto.diagnosis and kernel.child.is_alive:
+        kernel.begin_test()
+        auto.failing = _failing(solution, test, {n: Remote(kernel, n, about[n]) for n in about})
+    return auto, made
+
+
+def _failing(solution: Solution, test: Test, remotes: dict[str, Remote]) -> list[Failing]:
+    token = APPEAL.set(appeal := Appeal())
+    try:
+        with contextlib.suppress(GraderFault):  # a test need not be ready to go on after a failure
+            _judge(solution, test, remotes)
+    finally:
+        APPEAL.reset(token)
+    return list(appeal.failing)
 
 
 def tried_on(
@@ -153,14 +188,29 @@ def _judge(
     return _auto_mark(test, value, made), made
 
 
+def _note(appeal: Appeal, remote: Remote, error: Exception, assertion: str) -> None:
+    is_plain = isinstance(error, AssertionError | Stopped)
+    said = str(error) if is_plain else raised(error_reading(error))
+    call = remote.last_call.removeprefix("a test failed after ")
+    if isinstance(error, Stopped) and remote.calls:
+        call = f"{remote.name}({', '.join(map(show, remote.calls[-1]))})"
+    appeal.note(": ".join(filter(None, [f"`{assertion}`", call, said])))
+    remote.last = None
+
+
 def _run(master: Master, test: Test, remotes: dict[str, Remote]) -> tuple[Any, list[Marks]]:
     """The cell's last value, and the Marks that it made."""
-    body, last, _ = _compiled(test.source, master)
+    appeal = APPEAL.get()
+    body, last, _ = (
+        _compiled(test.source, master, True) if appeal else _compiled(test.source, master)
+    )
     namespace: dict[str, Any] = {
         "__name__": "builtins",
         "__builtins__": importer(master.lessons).builtins,
         "print": lambda *_, **__: None,
     }
+    if appeal:
+        namespace["__failed__"] = functools.partial(_note, appeal, remotes[test.function])
     for name, remote in remotes.items():
         if master.exercises[name].kind == source.VARIABLE:
             namespace[name] = remote.value()

@@ -4,7 +4,7 @@ import ast
 import functools
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -143,6 +143,7 @@ class AutoMark:
     points: float | None
     diagnosis: Diagnosis | None = None
     parts: list[dict[str, Any]] = field(default_factory=list)
+    failing: list[Any] = field(default_factory=list, repr=False)  # only for an appeal; not stored
 
     @property
     def is_left_out(self) -> bool:
@@ -161,18 +162,19 @@ class Autograded:
     written: dict[str, str] = field(default_factory=dict)  # by question, unless plainly left blank
     unplaced: list[str] = field(default_factory=list)  # text that belongs to no question
     missing: list[str] = field(default_factory=list)  # files that were asked for
+    from_source: str = ""  # what it holds that only the source notebook should
     seed: int = 0
     submission: str = ""  # a digest of the files
     grader: str = ""  # a digest of all else that the marks depend on
 
     def to_json(self) -> bytes:
-        stored = {"format": FORMAT} | asdict(self)
+        stored = {"format": FORMAT} | vars(self)
         stored["verdicts"] = {
             test: {"points": auto.points, "finding": auto.diagnosis, "parts": auto.parts}
             for test, auto in self.auto_marks.items()
         }
         del stored["auto_marks"]
-        return json.dumps(stored, indent=1).encode()
+        return json.dumps(stored).encode()
 
     @classmethod
     def from_json(cls, data: bytes) -> "Autograded":

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from qcourse import archives
 from qcourse.grading.document import Cell, Figure, Unreadable, figure, read_cell, read_document
+from qcourse.grading.leaks import from_source
 from qcourse.grading.model import Files, Master
 from qcourse.lexing import blocks, defined_in
 
@@ -32,6 +33,7 @@ class Submission:
     beside: dict[str, bytes]  # the other files, by their paths from the notebook's folder
     pictures: dict[str, list[Figure]]  # the picture files that came with it
     notes: list[str]
+    from_source: str
 
 
 def _unzipped(
@@ -131,7 +133,8 @@ def choose(master: Master, files: Files) -> Submission:
         ahead = (why for why, merit in merits[best].items() if merit != merits[rest[0]][why])
         why = next(ahead, "it sorts last")
         notes.insert(0, f"Graded {best}, not {', '.join(rest)}, because {why}.")
-    return Submission(documents[best], _beside(master, best, others), pictures, notes)
+    found = from_source(master, documents)
+    return Submission(documents[best], _beside(master, best, others), pictures, notes, found)
 
 
 def _merits(master: Master, name: str, cells: list[Cell]) -> dict[str, int]:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
-import dateutil.parser
 import yaml
 from nbgrader.utils import parse_utc
 
 from qcourse.archives import MAX_FILE_BYTES, Entry
 from qcourse.errors import CourseError
+from qcourse.records.times import shown_time
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Claim:
     late: bool = False
     order: float = 0  # rises between attempts, where there is no time
     attempt: str = ""  # tells the attempts in one download apart, where there is no time
+    address: str = ""  # by which the system knows whose a feedback file is
 
 
 Layout = Callable[[list[Entry]], Iterator[Claim]]
@@ -40,7 +41,8 @@ BLACKBOARD = re.compile(  # the word is "attempt", in the course's language
     r"(?P<who>.+)_(?P<word>[^\d_]+)_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))"
 )
 BRIGHTSPACE = re.compile(
-    r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- (?P<day>(?:[\w.,]+ ){2,5}?\d{4}|[\d./-]{8,10}),? "
+    r"(?P<address>(?P<id>\d+)-\d+) - (?P<name>.+?) ?- "
+    r"(?P<day>(?:[\w.,]+ ){2,5}?\d{4}|[\d./-]{8,10}),? "
     r"(?P<hour>\d{1,2})[_:.h]?(?P<minute>\d\d)(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?"
     r"(?: \((?P<again>\d+)\))?(?: - (?P<file>.+))?"
 )
@@ -62,6 +64,7 @@ def canvas(entries: list[Entry]) -> Iterator[Claim]:
     if len(people) > len(dict(people)) or len(attachments) > len(set(attachments)):
         return
     for entry, found, parts in files:
+        whose = found["id"] or f"anon_{found['anon']}"
         yield Claim(
             entry,
             found["id"] or found["anon"],
@@ -69,6 +72,7 @@ def canvas(entries: list[Entry]) -> Iterator[Claim]:
             found["name"] or "",
             late=bool(found["late"] or found["flag"]),
             order=int(found["attachment"] or 0),
+            address=f"{whose}_{found['attachment']}" if found["attachment"] else "",
         )
 
 
@@ -102,27 +106,24 @@ def blackboard(entries: list[Entry]) -> Iterator[Claim]:
 
 
 def _brightspace_time(found: re.Match[str]) -> datetime | None:
-    """None for a month in another language, or a date that can be read in two ways."""
     half = f"{found['half']}M" if found["half"] else ""
-    written = f"{found['day']} {found['hour']}:{found['minute']} {half}"
-    try:
-        first, second = (dateutil.parser.parse(written, dayfirst=d) for d in (False, True))
-    except (ValueError, OverflowError):
-        return None
-    is_clear = first == second or found["day"][:4].isdigit()
-    return first + timedelta(seconds=min(int(found["again"] or 0), 59)) if is_clear else None
+    time = shown_time(f"{found['day']} {found['hour']}:{found['minute']} {half}")
+    return time and time + timedelta(seconds=min(int(found["again"] or 0), 59))
 
 
 def brightspace(entries: list[Entry]) -> Iterator[Claim]:
     files = list(_matching(BRIGHTSPACE, entries))
     for entry, found, parts in files:
         if parts:
-            time, attempt = (
-                _brightspace_time(found),
-                entry.parts[0].removesuffix(found["file"] or ""),
-            )
             yield Claim(
-                entry, found["id"], parts, found["name"], time, False, entry.modified, attempt
+                entry,
+                found["id"],
+                parts,
+                found["name"],
+                _brightspace_time(found),
+                order=entry.modified,
+                attempt=entry.parts[0].removesuffix(found["file"] or ""),
+                address=found["address"],
             )
     yield from (Claim(entry) for entry in entries if files and entry.name == "index.html")
 

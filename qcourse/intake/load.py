@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from pathlib import Path
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from qcourse import archives
 from qcourse.archives import Entry
@@ -30,6 +29,7 @@ from qcourse.records.attempts import (
     Attempts,
     read_files,
 )
+from qcourse.records.times import as_stamp, in_utc
 
 GRADABLE = re.compile(r"\.(ipynb|py|zip)\b", re.I)
 
@@ -123,14 +123,15 @@ def _attempts(
     for own in groups.values():
         first, order, stamp = own[0], max(claim.order for claim in own), ""
         if first.time:
-            time = first.time.replace(tzinfo=first.time.tzinfo or zone).astimezone(UTC)
-            stamp, order = f"{time:%Y-%m-%d %H:%M:%S.%f} UTC", time.timestamp()
+            time = in_utc(first.time, zone)
+            stamp, order = as_stamp(time), time.replace(tzinfo=UTC).timestamp()
         timed.append((order, stamp, own))
     for order, stamp, own in sorted(timed, key=lambda attempt: attempt[0]):
         files = read_files(_entries(own, source))
         stamp = stamp or (files.pop(TIMESTAMP, None) or b"").decode("utf-8-sig", "replace").strip()
         attempt = Attempt(source, "", own[0].name, "", stamp, any(c.late for c in own), order)
         attempt.lms_id = own[0].student if attempt.lms else ""
+        attempt.addresses = {c.address: c.parts[-1] for c in own if c.address}
         attempt.refused = sorted(name for name, data in files.items() if data is None)[:20]
         yield attempt, files
 
@@ -147,10 +148,7 @@ def load(
         except archives.DAMAGED:
             return False
 
-    try:
-        zone = ZoneInfo(course.settings.timezone) if course.settings.timezone else None
-    except (ZoneInfoNotFoundError, ValueError):
-        raise CourseError(f"{course.settings.timezone!r} is not a time zone.") from None
+    zone = course.zone
     if course.root.resolve().is_relative_to(path.resolve()):
         raise CourseError(f"{path} holds the course itself. Name the folder of the submissions.")
     with contextlib.ExitStack() as stack:

@@ -4,8 +4,9 @@ import contextlib
 import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from qcourse.errors import GraderFault, Stopped
 from qcourse.marking.bench import CURRENT
@@ -21,7 +22,7 @@ from qcourse.runtime.diagnosis import (
     raised,
 )
 from qcourse.runtime.probes import Case, call, error_reading
-from qcourse.runtime.readings import Reading
+from qcourse.runtime.readings import Reading, as_data
 
 ONLY_THE_EXAMPLES = "right on the examples only"
 
@@ -32,6 +33,28 @@ class Part:
     weight: float
     passed: bool = False
     note: str = ""
+
+
+class Failing(NamedTuple):
+    part: str
+    what: str
+    given: str = ""  # the input, which `what` may cut short
+
+
+class Appeal:
+    """While one is set, a test goes on after each failure, and only lists it here."""
+
+    def __init__(self) -> None:
+        self.failing: dict[Failing, None] = {}
+        self.part = ""
+
+    def note(self, what: str, case: Case = "") -> None:
+        given = case.items() if isinstance(case, dict) else ()
+        whole = ", ".join(f"{name} = {as_data(value)!r}" for name, value in given)
+        self.failing[Failing(self.part, what, whole)] = None
+
+
+APPEAL: ContextVar[Appeal | None] = ContextVar("appeal", default=None)
 
 
 class Total(float):
@@ -72,6 +95,8 @@ class Marks:
         if not weight >= 0:
             raise GraderFault(f"the part {label!r} has the weight {weight!r}")
         self.parts.append(part := Part(label, weight))
+        if appeal := APPEAL.get():
+            appeal.part = label
         try:
             with self.bench.guard(self.answer):
                 yield
@@ -83,6 +108,8 @@ class Marks:
             part.note = raised(error_reading(error))
         else:
             part.passed = True
+        if appeal and not part.passed:
+            appeal.note(part.note)
 
     def agrees(
         self, *batches: Iterable[Any], facts: Collection[str] = (), counting: str = ""
@@ -119,9 +146,9 @@ class Marks:
             raise GraderFault(f"the Marks of {self.answer.name} have neither parts nor examples")
         if not self.is_closed:
             self.is_closed = True
-            if all(part.passed for part in self.parts):
+            if APPEAL.get() or all(part.passed for part in self.parts):
                 self._demand_the_self_check()
-            if not all(part.passed for part in self.parts):
+            if not (APPEAL.get() or all(part.passed for part in self.parts)):
                 self.diagnosis = self._explain()
                 self.bench.tell(self.answer, self.diagnosis)
         total = Total(earned(self.parts, self.bench.points))
@@ -137,7 +164,9 @@ class Marks:
         return zip(cases, self.readings[key], expected, strict=True)
 
     def _demand(self, case: Case, reading: Reading, right: Reading, place: str) -> None:
-        if found := failure(case, reading, right):
+        if (found := failure(case, reading, right)) and (appeal := APPEAL.get()):
+            appeal.note(found, case)
+        elif found:
             self.failures.append((place + found, reading, right))
             raise AssertionError(place + found)
 

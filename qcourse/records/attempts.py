@@ -39,10 +39,18 @@ class Attempt:
     content: str = ""  # a digest of the files as they came
     folder: str = ""  # in .earlier/, while it does not count
     loaded: float = field(default_factory=lambda: time.time())
+    # What the LMS needs in the name of a feedback file, each with the name of a file of its own.
+    addresses: dict[str, str] = field(default_factory=dict)
 
     @property
     def lms(self) -> str:
         return "" if self.source in NO_LMS else self.source
+
+    @property
+    def has_lasting_id(self) -> bool:
+        """Moodle, and Canvas when it hides names, number students anew in every assignment."""
+        is_hidden = not self.lms_id.isdigit() or any("anon" in at for at in self.addresses)
+        return self.source != "Moodle" and not (self.source == "Canvas" and is_hidden)
 
 
 def read_files(entries: Iterable[archives.Entry]) -> Files:
@@ -97,6 +105,17 @@ class Attempts:
         if len(self.all) == number:
             return []
         return [f"Attempt {number} of {len(self.all)} counts. `qcourse attempts` lists them."]
+
+    @property
+    def in_the_lms(self) -> list[Attempt]:
+        """Those from the same LMS as `person`, the latest first."""
+        own = [a for a in self.all if a.lms and a.lms == self.person.lms]
+        return sorted(own, key=lambda attempt: attempt.order or 0)[::-1]
+
+    def is_as_of(self, moment: float) -> bool:
+        """Whether a sheet that was read then can speak of the attempt that counts."""
+        latest, *earlier = self.in_the_lms or [self.person]
+        return latest is self.person and (not earlier or latest.loaded <= moment)
 
     def files(self) -> Files:
         return read_files(_entries(self.folder)) | dict.fromkeys(self.current.refused)
@@ -167,6 +186,9 @@ class Attempts:
             raise CourseError(f"The files of attempt {number} were replaced outside qcourse.")
         self._count(number - 1)
 
+    def set_time(self, stamp: str) -> None:
+        write_whole(self.folder / TIMESTAMP, stamp.encode())
+
     def listing(self) -> list[str]:
         lines = []
         for number, attempt in enumerate(self.all, 1):
@@ -200,7 +222,7 @@ class Attempts:
         known.origin = again.origin
         if again.lms:
             known.source, known.name, known.lms_id = again.source, again.name, again.lms_id
-            known.order, known.late = again.order, again.late
+            known.order, known.late, known.addresses = again.order, again.late, again.addresses
 
     def _write(self, attempt: Attempt, files: Files) -> None:
         incoming = self.folder.with_name(".incoming")

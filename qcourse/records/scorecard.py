@@ -9,15 +9,17 @@ from datetime import datetime
 from typing import Any
 
 from qcourse.grading.model import GRADED, GRADER_ERROR, Autograded, Master
-from qcourse.records.attempts import stamp_in
 from qcourse.records.facts import Basis, Entry, HandMark, bases
-from qcourse.records.store import Store, read_time
+from qcourse.records.roster import Person
+from qcourse.records.store import Store
 from qcourse.runtime.diagnosis import Diagnosis
 
 FINAL, WAITING, OUT_OF_DATE = "final", "waiting", "out of date"
 NOT_GRADED_YET, TESTS_CHANGED = "not-graded-yet", "out-of-date"  # statuses
+ABSENT = MISSING, EXCUSED = "missing", "excused"  # statuses of those who handed in nothing
+FROM_SOURCE, HOW_LATE = "Holds your solutions or hidden tests", "How late is not known"
 
-Penalty = Callable[[str, float, float], float | None]  # student, score, seconds late
+Penalty = Callable[["Scorecard", float, float], float | None]  # for a score, so many seconds late
 
 
 def number(value: float | None) -> str:
@@ -65,6 +67,23 @@ class Scorecard:
     penalty: float = 0.0
     score: float | None = None  # so far, unless the state is final
     max_score: float = 0.0
+    due: datetime | None = None  # with any extension
+    late_by: tuple[float, float] = (0, 0)  # seconds, at least and at most
+    holds: dict[str, str] = field(default_factory=dict)  # why it waits, apart from its cells
+    # No page for the student shows the rest.
+    remarks: dict[str, str] = field(default_factory=dict, repr=False)
+    people: list[Person] = field(default_factory=list, repr=False)  # of the roster
+    roster: str = field(default="", repr=False)  # its system
+    has_lasting_id: bool = field(default=True, repr=False)
+    accepted: str = field(default="", repr=False)  # the digest of work that a person let through
+
+    @property
+    def is_absent(self) -> bool:
+        return self.status in ABSENT
+
+    @property
+    def is_excused(self) -> bool:
+        return bool(self.people) and all(person.is_excused for person in self.people)
 
     @property
     def status(self) -> str:
@@ -172,40 +191,62 @@ def _together(name: str, marks: list[Mark]) -> Mark:
     )
 
 
-def _seconds_late(card: Scorecard, store: Store) -> float:
-    entry, attempts = card.entry, store.attempts
-    try:
-        card.handed_in = read_time(stamp_in(attempts.folder))
-    except ValueError:
-        card.notes.append("timestamp.txt holds no readable time, so lateness is unknown.")
-    if entry.due and card.handed_in:
-        seconds = (card.handed_in - entry.due - entry.extension).total_seconds()
-    else:  # Canvas says that work is late, but not how late
-        seconds = float(attempts.current.late and not entry.extension)
-    card.late = seconds > 0
-    return seconds if entry.due else 0
-
-
-def scorecard(master: Master, store: Store, entry: Entry, penalty: Penalty) -> Scorecard:
+def unscored(master: Master, store: Store, entry: Entry) -> Scorecard:
     result, person = current_result(master, store), store.attempts.person
     name, lms_id = person.name or entry.name, person.lms_id or entry.lms_id or store.student
-    notes = store.attempts.notes + result.notes
-    card = Scorecard(store.student, name, lms_id, person.source, result, entry, notes)
-    for cell, basis in bases(master, result).items():
-        card.cells[cell] = _mark(cell, basis, result, entry.hand_marks.get(cell))
-    for function in master.functions:
-        own = [card.cells[test.id] for test in master.tests if test.function == function]
-        card.functions[function] = _together(function, own)
-    card.questions = [card.cells[question.id] for question in master.questions]
+    card = Scorecard(
+        store.student, name, lms_id, person.source, result, entry, store.attempts.notes
+    )
+    card.has_lasting_id = person.has_lasting_id
+    return card
 
-    counted = [mark for mark in card.cells.values() if mark.earned is not None or mark.waits]
-    card.max_score, seconds = sum(mark.points for mark in counted), _seconds_late(card, store)
+
+def _put(master: Master, card: Scorecard, cells: dict[str, Mark]) -> None:
+    by_function: dict[str, list[Mark]] = {}
+    for test in master.tests:
+        by_function.setdefault(test.function, []).append(cells[test.id])
+    card.cells = cells
+    card.functions = {name: _together(name, own) for name, own in by_function.items()}
+    card.questions = [cells[question.id] for question in master.questions]
+    card.max_score = sum(m.points for m in cells.values() if m.earned is not None or m.waits)
+
+
+def add_up(master: Master, card: Scorecard, penalty: Penalty) -> None:
+    """Gives an unscored card its marks, its score and its state."""
+    result, hand_marks = card.result, card.entry.hand_marks
+    card.notes = card.notes + result.notes
+    found = bases(master, result).items()
+    _put(master, card, {n: _mark(n, basis, result, hand_marks.get(n)) for n, basis in found})
     if result.status in (NOT_GRADED_YET, TESTS_CHANGED):
         card.state = OUT_OF_DATE
     elif result.status == GRADED:
-        total = sum(mark.earned or 0 for mark in counted)
-        if seconds > 0:
-            card.penalty = min(max(penalty(store.student, total, seconds) or 0.0, 0.0), total)
+        total = sum(mark.earned or 0 for mark in card.cells.values())
+        least, most = (
+            min(max(penalty(card, total, seconds) or 0.0, 0.0), total) if seconds else 0.0
+            for seconds in card.late_by
+        )
+        if least == most:
+            card.penalty = least
+        else:
+            card.holds[HOW_LATE] = ""
+        if result.from_source and card.accepted != result.submission:
+            card.holds[FROM_SOURCE] = result.from_source
         card.score = round(total - card.penalty, 6)
-        card.state = WAITING if card.waiting else FINAL
-    return card
+        card.state = WAITING if card.waiting or card.holds else FINAL
+
+
+def of_an_absentee(master: Master, card: Scorecard, gets_zero: bool, now: datetime) -> None:
+    """Nobody gets 0 who is excused, may have handed in, or still has time."""
+    left_out = {test.id for test in master.tests if test.function in master.left_out}
+    has_time = bool(card.due and now < card.due)
+    if has_time:
+        card.notes.append(f"It is not due until {card.due:%Y-%m-%d %H:%M} UTC.")
+    if gets_zero and card.status == MISSING and not card.remarks and not has_time:
+        card.state, card.score = FINAL, 0.0
+    cells = {
+        name: Mark(name, points)
+        if name in left_out
+        else Mark(name, points, earned=card.score, state=card.state)
+        for name, points in master.points.items()
+    }
+    _put(master, card, cells)

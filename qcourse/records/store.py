@@ -1,32 +1,11 @@
 """One student's files in `autograded/` and `feedback/`."""
 
 import functools
-import re
-from datetime import UTC, datetime
 from pathlib import Path
-
-import dateutil.parser
-import dateutil.tz
 
 from qcourse.course import Course, write_whole
 from qcourse.grading.model import Autograded
 from qcourse.records.attempts import SECRET, TIMESTAMP, Attempts
-
-
-def read_time(text: str) -> datetime | None:
-    """In UTC. Raises ValueError where nbgrader would guess, as it does at `+0100` and `PST`."""
-    if not text:
-        return None
-    zone = re.search(r"\s(?![AaPp][Mm]$|Z$)([A-Za-z][\w/+-]*)$", text)
-    try:
-        time = dateutil.parser.parse(text[: zone.start()] if zone else text)
-    except OverflowError as error:
-        raise ValueError(error) from None
-    if zone and not time.tzinfo:
-        if not (known := dateutil.tz.gettz(zone[1])):
-            raise ValueError(f"{zone[1]} is no time zone")
-        time = time.replace(tzinfo=known)
-    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
 
 
 def copy_stamps(origin: Path, folder: Path) -> None:

@@ -11,7 +11,14 @@ from qcourse.course import Course, write_whole
 from qcourse.grading.model import Master
 from qcourse.records.scorecard import Scorecard, number
 from qcourse.records.store import Store
-from qcourse.reports.overview import commonest_mistakes, histogram, needing_a_person, why_it_waits
+from qcourse.reports.overview import (
+    by_exercise,
+    commonest_mistakes,
+    histogram,
+    needing_a_person,
+    why_it_waits,
+    worth_knowing,
+)
 from qcourse.reports.pages import template
 from qcourse.reports.tiers import tier_of
 
@@ -20,21 +27,23 @@ def write_class_files(course: Course, master: Master, cards: list[Scorecard]) ->
     folder, tiers = course.reports(master.name), {card: tier_of(master, card) for card in cards}
     write_whole(folder / "grades.csv", _grades(master, cards).encode())
     write_whole(folder / "mistakes.csv", _mistakes(cards).encode())
-    graded = [card for card in cards if card.score is not None]
-    marks = ([*card.functions.values(), *card.questions] for card in graded)
+    handed_in = [card for card in cards if not card.is_absent]
+    graded = [card for card in handed_in if card.score is not None]
     unplaced = course.unplaced(master.name)
-    pages = {card: Store(course, master.name, card.student).feedback for card in cards}
+    pages = {card: Store(course, master.name, card.student).feedback for card in handed_in}
     page = template("report.html").render(
         master=master,
         cards=cards,
+        handed_in=handed_in,
         graded=graded,
-        exercises=list(zip(*marks, strict=True)),
+        exercises=by_exercise(master, graded),
         median=statistics.median(card.score or 0 for card in graded) if graded else None,
         tier_of=tiers,
         tiers=Counter(t.name for t in sorted(tiers.values(), key=lambda t: t.rank) if t.name),
-        histogram=histogram(cards),
+        histogram=histogram(graded),
         mistakes=commonest_mistakes(cards),
-        groups=needing_a_person(cards),
+        urgent=needing_a_person(master.name, cards),
+        others=worth_knowing(cards),
         unplaced=unplaced.read_text("utf-8").splitlines() if unplaced.exists() else [],
         links={card: quote(os.path.relpath(page, folder)) for card, page in pages.items()},
         paths={card: os.path.relpath(page, course.root) for card, page in pages.items()},
@@ -81,6 +90,7 @@ def _grades(master: Master, cards: list[Scorecard]) -> str:
             card.penalty or None,
         ]
         notes = [*card.notes, *filter(None, map(why_it_waits, marks))]
+        notes += [f"{title}. {said}".strip() for title, said in (card.holds | card.remarks).items()]
         texts = ["late" * card.late, tier_of(master, card).name, " ".join(card.waiting), card.name]
         texts = [as_text(text) for text in (*texts, " ".join(notes))]
         sheet.writerow([as_text(card.student), card.status, *map(number, values), *texts])

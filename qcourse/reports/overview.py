@@ -1,9 +1,20 @@
 """The class as a whole: what to reteach, and who needs a person."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from qcourse.grading.model import GRADED
-from qcourse.records.scorecard import OUT_OF_DATE, WAITING, Mark, Scorecard
+from qcourse.grading.model import GRADED, Master
+from qcourse.records.lateness import NO_TIME
+from qcourse.records.scorecard import (
+    FROM_SOURCE,
+    HOW_LATE,
+    MISSING,
+    OUT_OF_DATE,
+    WAITING,
+    Mark,
+    Scorecard,
+)
+from qcourse.records.term import NAMESAKES, NOT_LOADED, NOT_ON_ROSTER
 from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 
@@ -41,31 +52,119 @@ def why_it_waits(mark: Mark) -> str:
     return ""
 
 
-def needing_a_person(cards: list[Scorecard]) -> dict[str, list[tuple[Scorecard, str]]]:
-    """Groups of students, each student with any detail."""
+class Group(NamedTuple):
+    title: str
+    members: list[tuple[Scorecard, str]]  # each with any detail
+    advice: str = ""
+
+
+def is_blank(card: Scorecard) -> bool:
+    """Whether nothing at all was answered, as in the notebook that was handed out."""
+    tried = (m for m in card.functions.values() if m.automatic is not None or m.waits)
+    wrote = card.result.unplaced or any(card.result.written.values())
+    return card.status == GRADED and not wrote and all(m.diagnosis == NOT_WRITTEN for m in tried)
+
+
+def _saying(title: str, cards: list[Scorecard], advice: str = "") -> Group:
+    found = ((card, card.holds | card.remarks) for card in cards)
+    return Group(title, [(card, said[title]) for card, said in found if title in said], advice)
+
+
+def needing_a_person(name: str, cards: list[Scorecard]) -> list[Group]:
+    """Most urgent first: what a student must hear of soon, then what holds up a mark."""
     graded = [card for card in cards if card.status == GRADED]
+    failed = [card for card in cards if card.status != GRADED and not card.is_absent]
+    marks = [(c, m) for c in graded for m in [*c.functions.values(), *c.questions] if m.waits]
+    missing = [c for c in cards if c.status == MISSING and c.score is None and not c.remarks]
+    attempts, mark = f"`qcourse attempts {name} STUDENT", f"Run `qcourse mark {name}`."
+    identify = "`nbgrader db student add STUDENT --lms-user-id=ID` says whose work is whose."
+    groups = [
+        Group("Not graded", [(c, f"{c.status}: {' '.join(c.notes)}") for c in failed]),
+        _saying(FROM_SOURCE, cards, f"The mark waits for {attempts} --accept`."),
+        Group(
+            "Handed in a blank notebook",
+            [(card, "") for card in graded if is_blank(card)],
+            "It may be the wrong copy.",
+        ),
+        _saying(NAMESAKES, cards, identify),
+        _saying(NOT_LOADED, cards),
+        Group(
+            "Handed in nothing",
+            [(card, " ".join(card.notes)) for card in missing],
+            f"`qcourse report {name} --missing-zero` gives 0 once their time is up.",
+        ),
+        _saying(NOT_ON_ROSTER, cards, identify),
+        Group(
+            "Functions that wait for a person",
+            [(c, why_it_waits(m)) for c, m in marks if m.state == WAITING and m.diagnosis],
+            mark,
+        ),
+        Group(
+            "Hand marks to confirm or change",
+            [(c, why_it_waits(m)) for c, m in marks if m.state == OUT_OF_DATE],
+            mark,
+        ),
+        _saying(
+            HOW_LATE,
+            cards,
+            f"Moodle's worksheet has the times: give it to --sheet. Otherwise run {attempts} "
+            f"--time TIME`, or `qcourse extend {name} STUDENT`. The assignment needs a due date.",
+        ),
+        Group(
+            "Waiting for hand marks",
+            [(card, "") for card in graded if any(m.state == WAITING for m in card.questions)],
+            mark,
+        ),
+    ]
+    return [group for group in groups if group.members]
+
+
+def worth_knowing(cards: list[Scorecard]) -> list[Group]:
+    """What holds up nothing."""
+    graded = [card for card in cards if card.status == GRADED and not is_blank(card)]
     files = sorted({name for card in graded for name in card.result.missing})
-    marks = [(c, mark) for c in graded for mark in [*c.functions.values(), *c.questions]]
-    groups = {
-        "Not graded": [
-            (c, f"{c.status}: {' '.join(c.notes)}") for c in cards if c.status != GRADED
-        ],
-        "Functions that wait for a person": [
-            (card, why_it_waits(mark))
-            for card, mark in marks
-            if mark.state == WAITING and mark.diagnosis
-        ],
-        "Hand marks to confirm or change in Formgrader": [
-            (card, why_it_waits(mark)) for card, mark in marks if mark.state == OUT_OF_DATE
-        ],
-        "Waiting for hand marks": [
-            (card, "") for card in graded if any(mark.state == WAITING for mark in card.questions)
-        ],
-        "Late": [(card, "") for card in cards if card.late],
-        **{f"Missing {n}": [(c, "") for c in graded if n in c.result.missing] for n in files},
-        "Worth a look": [(card, " ".join(card.notes)) for card in graded if card.notes],
-    }
-    return {title: members for title, members in groups.items() if members}
+    groups = [
+        Group("Worth a look", [(card, " ".join(card.notes)) for card in graded if card.notes]),
+        Group("Late", [(card, "") for card in cards if card.late]),
+        _saying(NO_TIME, cards),
+        *(Group(f"Missing {n}", [(c, "") for c in graded if n in c.result.missing]) for n in files),
+        Group(
+            "Handed in nothing, and given 0",
+            [(c, "") for c in cards if c.is_absent and c.score == 0],
+        ),
+        Group("Excused", [(card, "") for card in cards if card.is_excused]),
+    ]
+    return [group for group in groups if group.members]
+
+
+class Exercise(NamedTuple):
+    """How the class did in one function or question."""
+
+    name: str
+    points: float
+    mean: float | None
+    full: int
+    blank: int
+    waiting: int
+
+
+def by_exercise(master: Master, graded: list[Scorecard]) -> list[Exercise]:
+    """While answers wait, a question's mean is of those that were marked, without the blanks."""
+    asked, found = {q.id: q for q in master.questions}, []
+    for marks in zip(*([*c.functions.values(), *c.questions] for c in graded), strict=True):
+        name, points, waiting = marks[0].name, marks[0].points, sum(m.waits for m in marks)
+        counted = [mark for mark in marks if mark.earned is not None]
+        blank = sum(mark.diagnosis == NOT_WRITTEN for mark in marks)
+        if name in asked:
+            blank = (
+                0 if asked[name].is_task else sum(not c.result.written.get(name) for c in graded)
+            )
+            by_hand = [mark for mark in counted if mark.by_hand]
+            counted = by_hand if waiting or not by_hand else counted
+        scores = [mark.earned or 0 for mark in counted]
+        mean = sum(scores) / len(scores) if scores else None
+        found.append(Exercise(name, points, mean, sum(s >= points for s in scores), blank, waiting))
+    return found
 
 
 def histogram(cards: list[Scorecard]) -> list[int]:

@@ -6,14 +6,27 @@ import statistics
 from qcourse.course import Course
 from qcourse.grading.model import Master
 from qcourse.records.scorecard import FINAL, Scorecard, number
-from qcourse.reports.overview import commonest_mistakes, needing_a_person
+from qcourse.reports.overview import commonest_mistakes, needing_a_person, worth_knowing
 
 SHOWN = 8  # students of one group; the class report has all
+MOST_NAMED = 40
+
+
+def named(groups: dict[str, list[str]]) -> list[str]:
+    """A line for each cause, with the students whom it concerns."""
+    lines = []
+    for cause, everyone in groups.items():
+        who = list(dict.fromkeys(everyone))
+        more = f"; and {len(who) - MOST_NAMED} more" * (len(who) > MOST_NAMED)
+        lines += [f"  {cause} ({len(everyone)}): {'; '.join(who[:MOST_NAMED])}{more}"] * bool(who)
+    return lines
 
 
 def summary(
     course: Course, master: Master, cards: list[Scorecard], fresh: int | None = None
 ) -> list[str]:
+    groups = [*needing_a_person(master.name, cards), *worth_knowing(cards)]
+    cards = [card for card in cards if not card.is_absent]
     scored = [s for s in cards if s.score is not None]
     final = sum(card.state == FINAL for card in cards)
     head = f"{master.name}: {len(scored)} of {len(cards)} submissions have a score, {final} final"
@@ -30,11 +43,17 @@ def summary(
                 lines.append(f"  {line.name} was not graded: {line.diagnosis.example}.")
     for mistake in commonest_mistakes(cards)[:3]:
         lines.append(f"  Mistake in {mistake.function}: {mistake.title} ({len(mistake.makers)})")
-    for title, members in needing_a_person(cards).items():
+    for title, members, advice in groups:
         names = ", ".join(s.who for s, _ in members[:SHOWN]) + ", ..." * (len(members) > SHOWN)
         detailed = any(detail for _, detail in members)
         lines.append(f"  {title} ({len(members)}):" + ("" if detailed else f" {names}"))
-        lines += [f"    {s.who}: {detail}" for s, detail in members[:SHOWN] if detail]
+        lines += [f"    {s.who}: {text}".rstrip(": ") for s, text in members[:SHOWN] if detailed]
+        lines += [f"    {advice}"] * bool(advice)
+    if course.late_policy and not any(card.due for card in cards):
+        lines.append(
+            "  The late policy needs a due date: `nbgrader db assignment add "
+            f'{master.name} --duedate="2027-03-01 23:59 UTC"`.'
+        )
     tested = {test.id: test.function for test in master.tests}
     if moved := [card for card in cards if card.moved]:
         lines.append(f"  Marks that moved ({len(moved)}):")

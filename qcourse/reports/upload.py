@@ -1,6 +1,7 @@
 """Fill in an LMS's own grade sheet."""
 
 import csv
+import html
 import io
 import json
 from collections import defaultdict
@@ -9,80 +10,110 @@ from pathlib import Path
 from qcourse.course import Course, write_whole
 from qcourse.grading.model import Master
 from qcourse.records.scorecard import FINAL, Scorecard, number
-from qcourse.reports.matching import match
-from qcourse.reports.sheets import read_sheet
+from qcourse.records.store import Store
+from qcourse.records.term import NAMESAKES
+from qcourse.reports.forms import as_plain_text
+from qcourse.reports.sheets.table import Row, Sheet
+from qcourse.reports.summary import named
 
-SENT = ".sent.json"  # every mark that we have put in a sheet, by system and row
+SENT = ".sent.json"  # every mark that we have put in a sheet, by system, row and student
 PARTIAL = "Filled in with the score so far, which is not final"
 CAPPED = "Lowered to the maximum, since Moodle skips a mark above it"
+ZERO = "Handed in nothing, and given 0"
+NO_COMMENTS = (
+    "  It has no Feedback to Learner. To send feedback too, download just this column, with its "
+    "comments."
+)
 
 
-def _value(text: str) -> str:
+def _value(sheet: Sheet, text: str) -> str:
     """The same however a spreadsheet writes the number."""
     try:
         return number(float(text.replace(",", ".")))
     except ValueError:
-        return text.strip().strip("-")
+        return "" if sheet.unmarked.fullmatch(text.strip()) else text.strip()
 
 
-def _obstacle(card: Scorecard, there: str, partial: bool) -> str | None:
-    if there.upper() == "EX":
-        return "Excused in the sheet, and left so"
+def _obstacle(card: Scorecard, partial: bool) -> str | None:
+    if card.score is None and card.is_absent:
+        return "Unmatched: in the sheet, but nothing handed in"
     if card.score is None:
         return "Not graded, so not filled in"
     if card.state != FINAL and not partial:
-        return "Hand marks are missing or to be confirmed, so not filled in without --partial"
+        cause = next(iter(card.holds), "Hand marks are missing or to be confirmed")
+        return f"{cause}, so not filled in without --partial"
     return None
+
+
+def _comment(row: Row, columns: tuple[int, int], page: Path) -> bool:
+    """False if somebody else has written one there."""
+    lines, there = as_plain_text(page.read_text("utf-8")).split("\n"), row[columns[0]].strip()
+    if there and lines[0] not in html.unescape(there[:300]):
+        return False
+    row[columns[0]] = f"<pre>{'<br>'.join(map(html.escape, lines))}</pre>"
+    row[columns[1]] = "HTML"
+    return True
+
+
+def _saved(sheet: Sheet) -> bytes:
+    """As the LMS exports it. Blackboard wants every cell quoted, and Brightspace none."""
+    out, is_blackboard = io.StringIO(), sheet.roster.system == "Blackboard"
+    csv.writer(out, quoting=csv.QUOTE_ALL if is_blackboard else csv.QUOTE_MINIMAL).writerows(
+        sheet.rows
+    )
+    return out.getvalue().encode("utf-8-sig" if is_blackboard else "utf-8")
 
 
 def fill_sheet(
     course: Course,
     master: Master,
     cards: list[Scorecard],
-    path: Path,
-    column: str | None,
+    sheet: Sheet,
+    name: str,
+    replace: bool,
     partial: bool,
 ) -> list[str]:
-    """Writes a filled copy as the LMS exports it (UTF-8, commas). Returns what to tell the user."""
-    sheet, folder = read_sheet(path, master.name, column), course.reports(master.name)
-    pairs, title = match(sheet, cards), sheet.rows[0][sheet.column]
+    """Writes a filled copy, and returns what to tell the user. It must be the cards' roster."""
+    system, folder, rows = sheet.roster.system, course.reports(master.name), sheet.row_of
     sent = json.loads((folder / SENT).read_bytes()) if (folder / SENT).exists() else {}
     groups: dict[str, list[str]] = defaultdict(list)
     filled = 0
-    for row, card in pairs:
-        there, most = _value(row[sheet.column]), sheet.maximum(row) or card.max_score
-        if obstacle := _obstacle(card, there, partial):
+    for person, card in ((p, c) for c in cards for p in c.people if p in rows):
+        row = rows[person]
+        there, most = _value(sheet, row[sheet.column]), sheet.maximum(row) or card.max_score
+        obstacle = "Excused in the sheet, and left so" if person.is_excused else None
+        if obstacle := obstacle or _obstacle(card, partial):
             groups[obstacle].append(card.who)
             continue
         mark = (card.score or 0) * most / (card.max_score or 1)
-        if is_capped := sheet.system == "Moodle" and mark > most:
+        if is_capped := system == "Moodle" and mark > most:
             mark = most
-        ours = sent.setdefault(f"{sheet.system} {sheet.ids[0](row)} {card.student}", [])
-        if there not in ("", number(mark), *ours) and not column:
-            kept = f"Has a mark that qcourse did not write, which only --column {title!r} replaces"
-            groups[kept].append(card.who)
+        place = f"{system} {person.ids[0]} "
+        ours = sent.setdefault(place + card.student * (not card.is_absent), [])
+        if there not in ("", number(mark), *ours, *sent.get(place, ())) and not replace:
+            only = f"only --column {sheet.title!r} replaces"
+            groups[f"Has a mark that qcourse did not write, which {only}"].append(card.who)
             continue
         row[sheet.column], filled = number(mark), filled + 1
         ours += {number(mark)}.difference(ours)
+        if sheet.feedback and not card.is_absent:
+            page = Store(course, master.name, card.student).feedback
+            if not _comment(row, sheet.feedback, page):
+                groups["Has a comment that qcourse did not write, and keeps it"].append(card.who)
         groups[CAPPED] += [card.who] * is_capped
         groups[PARTIAL] += [card.who] * (card.state != FINAL)
-    out = io.StringIO()
-    csv.writer(out).writerows(sheet.rows)
+        groups[ZERO] += [card.who] * card.is_absent
     write_whole(folder / SENT, json.dumps(sent).encode())
-    write_whole(target := folder / f"{path.stem}-filled.csv", out.getvalue().encode())
+    write_whole(target := folder / f"{name}-filled.csv", _saved(sheet))
 
-    rows, placed = {id(row) for row, _ in pairs}, {card for _, card in pairs}
-    groups["Unmatched: handed in, but not in the sheet"] = [c.who for c in cards if c not in placed]
-    absent = [" ".join(row[:2]) for row in sheet.people if id(row) not in rows]
-    groups["Unmatched: in the sheet, but nothing handed in"] = absent
-    stated = sheet.maximum(pairs[0][0])
+    for card in (card for card in cards if not (card.people or card.is_absent)):
+        cause = NAMESAKES if NAMESAKES in card.remarks else "handed in, but not in the sheet"
+        groups[f"Unmatched: {cause}"].append(card.who)
+    stated = sheet.maximum(sheet.people[0])
     scaled = f"scaled to {number(stated)}" if stated else "not scaled: the sheet states no maximum"
     return [
-        f"Filled in {filled} marks under {title!r}, {scaled}.",
-        *(
-            f"  {cause} ({len(who)}): {'; '.join(dict.fromkeys(who))}"
-            for cause, who in groups.items()
-            if who
-        ),
-        f"Upload to {sheet.system}: {target.relative_to(course.root)}",
+        f"Filled in {filled} marks under {sheet.title!r}, {scaled}.",
+        *named(groups),
+        *[NO_COMMENTS] * (system == "Blackboard" and not sheet.feedback),
+        f"Upload to {system}: {target.relative_to(course.root)}",
     ]

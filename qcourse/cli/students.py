@@ -1,0 +1,155 @@
+"""The commands for one student: an extension, an appeal, and their attempts."""
+
+import os
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import click
+
+from qcourse.cli.common import say, working_on
+from qcourse.errors import CourseError
+
+if TYPE_CHECKING:
+    from qcourse.course import Course
+    from qcourse.grading.model import Master
+    from qcourse.records.scorecard import Scorecard
+
+LENGTH = click.FloatRange(0, 10_000)
+
+
+def _meant(course: "Course", master: "Master", text: str) -> "Scorecard | None":
+    """The one student whom this id, login, email or name fits, if any."""
+    from qcourse import pipeline
+    from qcourse.records.term import called
+
+    pipeline.submissions(course, master)
+    found = called(text, pipeline.record(course, master))
+    if found[1:]:
+        raise CourseError(f"{text!r} fits {' and '.join(c.who for c in found)}. Give the id.")
+    return found[0] if found else None
+
+
+def _who_handed_in(course: "Course", master: "Master", text: str) -> str:
+    known = course.students(master.name, "submitted")
+    if text in known:
+        return text
+    if not (known and (card := _meant(course, master, text))) or card.student not in known:
+        raise CourseError(f"No student with the id or name {text!r} has handed in {master.name}.")
+    return card.student
+
+
+def _mark_of(card: "Scorecard") -> str:
+    from qcourse.records.scorecard import FINAL, number
+
+    if card.score is None:
+        return f"{card.who}: {card.status}. {' '.join(card.notes)}".strip()
+    facts = [f"{number(card.score)} of {number(card.max_score)}"]
+    facts += [f"after a late penalty of {number(card.penalty)}"] * bool(card.penalty)
+    return f"{card.who}: {', '.join(facts)}{'' if card.state == FINAL else ', so far'}."
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("student")
+@click.option("--days", type=LENGTH, help="After the due date. 0 takes an extension back.")
+@click.option("--hours", type=LENGTH, help="The same, in hours.")
+@click.option("--until", metavar="TIME", help='Their own due date, as "2027-03-03 23:59".')
+def extend(
+    assignment: str, student: str, days: float | None, hours: float | None, until: str | None
+) -> None:
+    """Give a student more time, before or after they hand in.
+
+    STUDENT is an id, a login, an email or a name. It replaces any earlier extension.
+    """
+    from qcourse import pipeline
+    from qcourse.records.term import Term, called
+    from qcourse.records.times import typed_time
+
+    if (days is None and hours is None) == (until is None):
+        raise click.UsageError("Give either --days or --hours, or else --until.")
+    with working_on(assignment) as (course, master):
+        card, length = _meant(course, master, student), timedelta(days or 0, hours=hours or 0)
+        due = pipeline.due_date(course, master)
+        if until and not due:
+            raise CourseError(
+                f"{assignment} has no due date. Set it with `nbgrader db assignment add "
+                f'{assignment} --duedate="2027-03-01 23:59 UTC"`, or use --days.'
+            )
+        if until and due and (length := typed_time(until, course.zone) - due) < timedelta():
+            raise CourseError(f"{until} is before the due date, {due:%Y-%m-%d %H:%M} UTC.")
+        who = card.student if card and not card.is_absent else student
+
+        def decide(term: Term) -> None:
+            for text in [t for t in term.extensions if card and called(t, [card])]:
+                del term.extensions[text]
+            if length or (card and not card.is_absent):
+                term.extensions[who] = length.total_seconds()
+
+        cards = pipeline.report(course, master, decide=decide)
+        given = (
+            f"an extension of {length / timedelta(days=1):.3g} days" if length else "no extension"
+        )
+        date = f" It is due at {due + length:%Y-%m-%d %H:%M} UTC." if due else ""
+        say([f"{card.who if card else student} has {given} for {assignment}.{date}"])
+        if card and not card.is_absent:
+            say([_mark_of(called(who, cards)[0])])
+        elif length and not (card and card.people):
+            say([f"Nobody is known as {student!r} yet. It applies once work comes under it."])
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("student")
+def appeal(assignment: str, student: str) -> None:
+    """Grade one student again, and show every input on which their functions fail."""
+    from qcourse import pipeline
+    from qcourse.course import write_whole
+    from qcourse.grading.appeal import failing_inputs
+    from qcourse.records.store import Store
+    from qcourse.reports.appeal import account_of
+
+    with working_on(assignment) as (course, master):
+        store = Store(course, assignment, _who_handed_in(course, master, student))
+        store.attempts.settle()
+        cards, _ = pipeline.grade(course, master, [store], force=True)
+        card = next(card for card in cards if card.student == store.student)
+        pipeline.raise_on_faults([card])
+        failing = failing_inputs(master, store.attempts.files()) if card.score is not None else {}
+        path = course.reports(assignment) / "appeals" / f"{card.student}.txt"
+        whole = [_mark_of(card), *account_of(master, card, failing, in_full=True), ""]
+        write_whole(path, "\n".join(whole).encode(errors="replace"))
+        say([_mark_of(card), *account_of(master, card, failing, in_full=False)])
+        say(["", f"The same, with no input cut short: {os.path.relpath(path)}"])
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("student")
+@click.option("--use", metavar="NUMBER", type=int, help="Make this attempt count, and grade it.")
+@click.option("--time", metavar="TIME", help='When it was handed in, as "2027-03-02 09:30".')
+@click.option(
+    "--accept", is_flag=True, help="Let it count though it holds your solutions or tests."
+)
+def attempts(
+    assignment: str, student: str, use: int | None, time: str | None, accept: bool
+) -> None:
+    """List a student's attempts, or decide about the one that counts."""
+    from qcourse import pipeline
+    from qcourse.cli.grading import grade_and_say
+    from qcourse.records.attempts import Attempts
+    from qcourse.records.times import as_stamp, typed_time
+
+    with working_on(assignment) as (course, master):
+        student = _who_handed_in(course, master, student)
+        stamp = time and as_stamp(typed_time(time, course.zone))
+        known = Attempts(course, assignment, student)
+        known.settle()
+        if use is not None:
+            known.choose(use)
+        if stamp:
+            known.set_time(stamp)
+        if accept:
+            pipeline.record(course, master, lambda t: t.accepted.update({student: known.digest()}))
+        say(known.listing())
+        if use is not None or stamp or accept:
+            grade_and_say(course, master, student)

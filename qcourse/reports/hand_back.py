@@ -1,0 +1,120 @@
+"""feedback.zip, named for the bulk upload of the LMS that the work came from."""
+
+import contextlib
+import hashlib
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from qcourse.course import Course, whole_file
+from qcourse.grading.model import Master, code_digest
+from qcourse.records.attempts import Attempt, Attempts
+from qcourse.records.roster import words
+from qcourse.records.scorecard import FINAL, Scorecard
+from qcourse.records.store import Store
+from qcourse.reports.forms import FORMS
+from qcourse.reports.summary import named
+
+LOAD_AGAIN = "Left out until you load their download again, which has their numbers"
+
+
+class LeftOut(Exception):
+    """The LMS has no name for this student's feedback. The message says why."""
+
+
+def _label(attempt: Attempt) -> str:
+    """For people only. Each system would take an underscore or a number for something else."""
+    return " ".join(word for word in words(attempt.name) if not word.isdigit())[:60] or "student"
+
+
+def _for_canvas(attempts: Attempts, assignment: str) -> str:
+    """The student gets the file under the name of an attachment, so it takes that one's form."""
+    latest = attempts.in_the_lms[0]
+    if not latest.addresses and latest.order:
+        raise LeftOut(LOAD_AGAIN)
+    endings = {PurePosixPath(n).suffix.lower(): at for at, n in latest.addresses.items()}
+    if not (ending := next((ending for ending in FORMS if ending in endings), None)):
+        raise LeftOut("Attach by hand, since Canvas would name it for a picture or a PDF")
+    name = _label(latest).replace(" ", "")
+    who = "" if endings[ending].startswith("anon_") else f"{'student' if name == 'anon' else name}_"
+    return f"{who}{endings[ending]}_feedback{ending}"
+
+
+def _for_moodle(attempts: Attempts, assignment: str) -> str:
+    """Moodle reads the number as its download wrote it: a participant's, or a team's."""
+    if not (person := attempts.person).lms_id.isdigit():
+        raise LeftOut("Attach by hand, since Moodle takes no file for its default group")
+    return f"{_label(person)}_{person.lms_id}_assignsubmission_file/{assignment}-feedback.html"
+
+
+def _for_brightspace(attempts: Attempts, assignment: str) -> str:
+    if not (person := attempts.person).addresses:
+        raise LeftOut(LOAD_AGAIN)
+    name = " ".join(person.name.replace("\\", " ").split())
+    return f"{min(person.addresses)} - {name}/{assignment}-feedback.html"
+
+
+NAMING: dict[str, tuple[Callable[[Attempts, str], str], str]] = {
+    "Canvas": (_for_canvas, "Re-Upload Submissions"),
+    "Moodle": (_for_moodle, "Upload multiple feedback files in a zip"),
+    "Brightspace": (_for_brightspace, "Add Feedback Files"),
+}
+
+
+def feedback_zip(course: Course, master: Master) -> Path:
+    return course.reports(master.name) / "feedback.zip"
+
+
+def remove_if_stale(course: Course, master: Master, pages: list[Path]) -> None:
+    """A zip with an earlier mark in it must not be there to upload."""
+    with contextlib.suppress(FileNotFoundError):
+        made = (target := feedback_zip(course, master)).stat().st_mtime_ns
+        if any(page.stat().st_mtime_ns > made for page in pages):
+            target.unlink()
+
+
+def _write(target: Path, pages: dict[str, Path]) -> None:
+    """Only if a name or a page has changed."""
+    states = [(name, page.stat().st_ctime_ns) for name, page in pages.items()]
+    stamp = hashlib.sha256(repr((states, code_digest("reports"))).encode()).hexdigest().encode()
+    with contextlib.suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(target) as old:
+        if old.comment == stamp:
+            return
+    with (
+        whole_file(target) as out,
+        zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.comment = stamp
+        for name, page in pages.items():
+            archive.writestr(name, FORMS[PurePosixPath(name).suffix](page.read_bytes().decode()))
+
+
+def hand_back(course: Course, master: Master, cards: list[Scorecard], partial: bool) -> list[str]:
+    """Writes the zip, and returns what to tell the user."""
+    cards = [card for card in cards if not card.is_absent]
+    systems = Counter(card.source for card in cards if card.source in NAMING)
+    system = max(systems, key=systems.__getitem__, default="")
+    pages: dict[str, Path] = {}
+    left_out = defaultdict(list)
+    for card in cards:
+        store = Store(course, master.name, card.student)
+        try:
+            if card.score is None or (card.state != FINAL and not partial):
+                raise LeftOut("Left out, since the mark is not final")
+            if system and card.source != system:
+                raise LeftOut(f"Left out, since the work did not come from {system}")
+            name = NAMING[system][0](store.attempts, master.name) if system else ""
+            pages[name or f"{card.student}.html"] = store.feedback
+        except LeftOut as cause:
+            left_out[str(cause)].append(card.who)
+    target = feedback_zip(course, master)
+    if not pages:
+        target.unlink(missing_ok=True)
+        return ["There is no feedback.zip, since no feedback can go out yet.", *named(left_out)]
+    _write(target, pages)
+    use = f"for {system}'s {NAMING[system][1]!r}" if system else "with a page named for each"
+    return [
+        f"Feedback of {len(pages)} students, {use}: {target.relative_to(course.root)}",
+        *named(left_out),
+    ]

@@ -1,0 +1,86 @@
+"""What every system's sheet has, and how to undo what a spreadsheet does to it."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from qcourse.errors import CourseError
+from qcourse.records.roster import Person, Roster, key
+
+# All that a column's title may hold beside the assignment's name, and still plainly be its own.
+DECORATION = re.compile(
+    r"(?:lab|assignment|homework|hw|exercise|notebook|week|project|qlearning|\d)*"
+)
+
+Row = list[str]
+
+
+@dataclass
+class Sheet:
+    roster: Roster
+    rows: list[Row]  # the heading first
+    people: list[Row]  # one for each of the roster
+    column: int
+    maximum: Callable[[Row], float | None]
+    title: str  # by which --column names that column
+    unmarked: re.Pattern[str] = re.compile("-?")  # what the system writes in place of no mark
+    feedback: tuple[int, int] | None = None  # the columns of a comment and of its format
+
+    @property
+    def row_of(self) -> dict[Person, Row]:
+        return dict(zip(self.roster.people, self.people, strict=True))
+
+
+def number_in(text: str) -> float | None:
+    """Reads a decimal point or a decimal comma."""
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text := text.strip()):
+        raise CourseError(f"The maximum {text} can be read in two ways. Give it two decimals.")
+    found = re.fullmatch(r"(\d+(?:[., \xa0]\d{3})*?)(?:[.,](\d+))?", text)
+    return float(re.sub(r"\D", "", found[1]) + "." + (found[2] or "0")) if found else None
+
+
+def whole_number(text: str) -> str:
+    """An id as the LMS wrote it, which a spreadsheet may have taken for a quantity."""
+    if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", text := text.strip(), re.I):
+        raise CourseError(
+            f"The spreadsheet has rounded an id to {text}. Download the sheet again, and use it "
+            "without opening it."
+        )
+    found = re.fullmatch(r"(\d+|\d{1,3}(?:[., \xa0]\d{3})+)(?:[.,]0{1,2})?", text)
+    return re.sub(r"\D", "", found[1]) if found else text
+
+
+def tidy(rows: list[Row], headings: Iterable[str]) -> list[Row]:
+    """Rows as wide as the heading, whose known names get back the spelling that the LMS needs."""
+    spelling = {key(heading): heading for heading in headings}
+    width = max(index + 1 for index, cell in enumerate(rows[0]) if cell.strip())
+    if long := next((row for row in rows if "".join(row[width:]).strip()), None):
+        raise CourseError(f"The row of {long[0]!r} has more cells than the heading.")
+    heading, *rows = ((row + [""] * width)[:width] for row in rows)
+    keys = list(map(key, heading))
+    rows = [row for row in rows if key(row[0]) != keys[0] or list(map(key, row)) != keys]
+    return [[spelling.get(key(cell), cell.strip()) for cell in heading], *rows]
+
+
+def cells(heading: Row, row: Row, *names: str) -> list[str]:
+    """Those of the named columns that the sheet has."""
+    return [row[heading.index(name)].strip() for name in names if name in heading]
+
+
+def one_of(titles: dict[int, str], fitting: list[int], what: str) -> int:
+    if len(fitting) != 1:
+        names = ", ".join(repr(titles[index]) for index in fitting or titles) or "there is none"
+        count = "Several columns" if fitting else "No column"
+        raise CourseError(f"{count} could be {what}. Choose one with --column: {names}.")
+    return fitting[0]
+
+
+def column_for(heading: Row, titles: dict[int, str], assignment: str, column: str | None) -> int:
+    """`titles` are those of the columns that hold marks, without what the system adds to them."""
+    wanted = key(column or assignment)
+    fitting = [i for i, cell in enumerate(heading) if wanted in (key(cell), key(titles.get(i, "")))]
+    if not column and not fitting:
+        around = {i: key(title).partition(wanted) for i, title in titles.items()}
+        fitting = [i for i, (a, name, b) in around.items() if name and DECORATION.fullmatch(a + b)]
+    shown = {index: heading[index] for index in [*titles, *fitting]}
+    return one_of(shown, fitting if wanted else [], f"the one for {column or assignment}")
