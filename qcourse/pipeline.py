@@ -153,6 +153,8 @@ def report_term(course: Course, partial: bool) -> list[str]:
         for assignment in gradebook.assignments:
             if assignment.name in cards.keys() - masters.keys():
                 cards[assignment.name] = ordinary_cards(assignment)
+        due = {one.name: one.duedate for one in gradebook.assignments}
+    cards = {name: cards[name] for name in sorted(names, key=lambda n: due.get(n) or datetime.max)}
     if not any(cards.values()):
         raise CourseError("Nothing is graded yet. Run `qcourse grade ASSIGNMENT` first.")
     return write_term(course, masters, cards, partial)

@@ -147,6 +147,8 @@ SAVED = {
     "blank rows and a title": lambda text: (
         "Week 3,,\n\n" + text.replace("\n", ",,\n,,,,\n")
     ).encode(),
+    "scientific": lambda text: text.replace("20.00", "2.00E+01").encode(),
+    "translated": lambda text: text.replace("Points Possible", "Mögliche Punkte").encode(),
     "upper case": lambda text: text.replace(head := text.split("\n")[0], head.upper()).encode(),
 }
 

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from datetime import datetime
 
 import pytest
@@ -164,6 +165,14 @@ def test_an_appeal_lists_the_failing_inputs_of_every_part(masters):
         "expected" in one.what and one.given for one in failing if one.part != "the self-check"
     )
     assert not any(found.values())
+
+
+@pytest.mark.slow
+def test_an_appeal_shows_the_inputs_at_which_a_loop_never_ended(strict):
+    endless = solved(decay_epsilon="while True: pass")
+    failing = failing_inputs(strict, {"f.ipynb": saved(endless)})["test_decay_epsilon"]
+    assert failing
+    assert all(re.fullmatch("perhaps with epsilon = .*CPU time", one.what) for one in failing)
 
 
 # Through the commands

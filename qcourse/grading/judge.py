@@ -131,6 +131,8 @@ def judge(
     if IS_APPEAL.get() and auto.diagnosis and kernel.child.is_alive:
         kernel.begin_test()
         auto.failing = _failing(solution, test, {n: Remote(kernel, n, about[n]) for n in about})
+    elif IS_APPEAL.get():
+        auto.failing = [failing for marks in made for failing in marks.stopped_by()]
     return auto, made
 
 

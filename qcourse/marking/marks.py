@@ -155,6 +155,15 @@ class Marks:
         total.marks = self
         return total
 
+    def stopped_by(self) -> list[Failing]:
+        """The inputs that were being tried when the answer broke a limit. One of them did it."""
+        appeal, cause = Appeal(), self.answer.stopped and self.answer.stopped.example
+        appeal.part = next((part.label for part in self.parts if part.note == cause), "")
+        unread = (cases for key, cases in self.tried.items() if key not in self.readings)
+        for case in next(unread, []) if cause else ():
+            appeal.note(f"{failure(case, {'error': '', 'detail': ''}, {})}".rpartition(": ")[0], case)
+        return [one._replace(what=f"perhaps {one.what}: {cause}") for one in appeal.failing]
+
     def _tried(self, cases: list[Case]) -> Iterator[tuple[Case, Reading, Reading]]:
         """Each case, with its reading and what is expected. A batch is run only once."""
         expected = self.exercise.expected(cases, key := self.exercise.key(cases))

@@ -13,7 +13,7 @@ def _of_a_test(mark: Mark, failing: list[Failing], in_full: bool) -> Iterator[st
     for label in dict.fromkeys([*failed, *(one.part for one in failing)]):
         own = [one for one in failing if one.part == label]
         worth = f" ({number(failed[label]['points'])} marks)" if label in failed else ""
-        yield f"  ✗ {label or 'the hidden tests'}{worth}: {len(own) or 1} failing"
+        yield f"  ✗ {label or 'the hidden tests'}{worth}"
         for one in own or [Failing(label, failed[label]["note"])]:
             yield from (f"      {line}" for line in one.what.split("\n"))
             if in_full and "…" in one.what and one.given:

@@ -1,6 +1,7 @@
 """One function for each system's grade sheet. Each takes rows that begin with the heading."""
 
 import re
+from itertools import takewhile
 
 from qcourse.errors import CourseError
 from qcourse.records.roster import Person, Roster, key
@@ -56,7 +57,11 @@ def canvas(rows: list[Row], assignment: str, column: str | None) -> Sheet:
         row[who] = row[who] if POINTS_POSSIBLE in row[who] else POINTS_POSSIBLE
         if (most := number_in(row[target])) is None:
             raise CourseError(f"{heading[target]!r} has {row[target]!r} as its Points Possible.")
-    own = _tidy_ids(below, [heading.index(name) for name in CANVAS_IDS if name in heading])
+    ids = [heading.index(name) for name in CANVAS_IDS if name in heading]
+    own = _tidy_ids(below, ids)
+    if most is None:  # in another language, it is the row above the students that has a number
+        above = takewhile(lambda row: not any(row[index] for index in ids), below)
+        most = next(filter(None, (number_in(row[target]) for row in above)), None)
 
     def person(row: Row) -> Person:
         last, _, first = ",".join(cells(heading, row, *CANVAS[:3])).partition(",")
@@ -178,7 +183,7 @@ def brightspace(rows: list[Row], assignment: str, column: str | None) -> Sheet:
         raise CourseError(f"{heading[target]!r} is no Points Grade. Export the grades as points.")
     if not (ids := [heading.index(name) for name in BRIGHTSPACE_IDS if name in heading]):
         raise CourseError("This Brightspace sheet has neither a Username nor an OrgDefinedId.")
-    own = _tidy_ids(below, ids)
+    own = _tidy_ids([row for row in below if sum(map(bool, row)) > 1], ids)
     people = [
         Person(
             [row[index].removeprefix("#") for index in ids],

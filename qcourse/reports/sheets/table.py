@@ -35,6 +35,8 @@ def number_in(text: str) -> float | None:
     """Reads a decimal point or a decimal comma."""
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text := text.strip()):
         raise CourseError(f"The maximum {text} can be read in two ways. Give it two decimals.")
+    if re.fullmatch(r"\d(?:[.,]\d+)?E\+0?\d", text, re.I):
+        return float(text.replace(",", "."))
     found = re.fullmatch(r"(\d+(?:[., \xa0]\d{3})*?)(?:[.,](\d+))?", text)
     return float(re.sub(r"\D", "", found[1]) + "." + (found[2] or "0")) if found else None
 
