@@ -22,7 +22,7 @@ from qcourse.runtime.diagnosis import (
     raised,
 )
 from qcourse.runtime.probes import Case, call, error_reading
-from qcourse.runtime.readings import Reading, as_data
+from qcourse.runtime.readings import Reading, as_data, show
 
 ONLY_THE_EXAMPLES = "right on the examples only"
 
@@ -161,8 +161,10 @@ class Marks:
         appeal.part = next((part.label for part in self.parts if part.note == cause), "")
         unread = (cases for key, cases in self.tried.items() if key not in self.readings)
         for case in next(unread, []) if cause else ():
-            appeal.note(f"{failure(case, {'error': '', 'detail': ''}, {})}".rpartition(": ")[0], case)
-        return [one._replace(what=f"perhaps {one.what}: {cause}") for one in appeal.failing]
+            named = case.items() if isinstance(case, dict) else ()
+            given = ", ".join(f"{name} = {show(value)}" for name, value in named)
+            appeal.note(f"perhaps with {given or case}: {cause}", case)
+        return list(appeal.failing)
 
     def _tried(self, cases: list[Case]) -> Iterator[tuple[Case, Reading, Reading]]:
         """Each case, with its reading and what is expected. A batch is run only once."""

@@ -18,7 +18,7 @@ def _body(page: str) -> str:
 def as_plain_text(page: str) -> str:
     text = re.sub(r"</t[dh]>\s*(?=<t[dh])|</b>(?=\w)|<span>|</code>(?=<span>)", "  ", _body(page))
     text = re.sub(r"<(?:h[1-6]|details)\b[^>]*>", "\n\n", text)
-    text = re.sub(r"<(?:br|pre)\b[^>]*>", "\n", text)
+    text = re.sub(r"<(?:br|/?pre)\b[^>]*>", "\n", text)
     text = html.unescape(re.sub(r"<[^>]*>", "", text))
     return re.sub(r"\n\s*\n", "\n\n", text).strip() + "\n"
 
