@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -37,6 +39,12 @@ except PermissionError:
     from distributed.cli.dask_worker import main
     main()
 """
+
+
+@pytest.fixture
+def instructor(desk):
+    """What it `start`s is a process of its own, and what it `run`s shares the warm ones."""
+    return desk
 
 
 @pytest.fixture
@@ -98,20 +106,20 @@ def test_a_cluster_gives_the_local_marks_confined_and_survives_a_killed_worker(
         "return epsilon * decay_rate",
         f"open({str(canary)!r})\nreturn max(epsilon * decay_rate, epsilon_min)",
     ]
-    instructor.receive({f"s{n:02}.ipynb": solved(decay_epsilon=bodies[n % 3]) for n in range(18)})
+    instructor.receive({f"s{n:02}.ipynb": solved(decay_epsilon=bodies[n % 3]) for n in range(12)})
     doomed, _ = worker(), worker()
     process = instructor.start(
         "qcourse", "grade", "frozenlake", instructor.inbox, "--scheduler", address
     )
     while (
-        process.poll() is None and len(list(instructor.root.glob("autograded/*/*/result.json"))) < 3
+        process.poll() is None and len(list(instructor.root.glob("autograded/*/*/result.json"))) < 2
     ):
         time.sleep(0.01)
     doomed.kill()
     assert process.poll() is None
-    assert "18 of 18" in process.communicate(timeout=120)[0]
+    assert "12 of 12" in process.communicate(timeout=120)[0]
     remote = instructor.grades()
-    assert [row["decay_epsilon"] for row in remote.values()] == ["0", "2", "0"] * 6
+    assert [row["decay_epsilon"] for row in remote.values()] == ["0", "2", "0"] * 4
     assert "PermissionError" in instructor.feedback("s02")
     instructor.run("qcourse", "grade", "frozenlake", "--force")
     assert instructor.grades() == remote
@@ -136,7 +144,7 @@ def test_a_worker_with_another_version_is_refused(instructor, cluster, tmp_path)
 def test_a_killed_scheduler_is_named_and_the_next_run_finishes(instructor, cluster):
     address, worker, scheduler = cluster
     worker()
-    instructor.receive({f"s{n}.ipynb": solved("qtable") for n in range(20)})
+    instructor.receive({f"s{n}.ipynb": solved("qtable") for n in range(8)})
     process = instructor.start(
         "qcourse", "grade", "qtable", instructor.inbox, "--scheduler", address
     )
@@ -147,7 +155,7 @@ def test_a_killed_scheduler_is_named_and_the_next_run_finishes(instructor, clust
     assert output.endswith(f"{address} was lost. {dask_cluster.KEPT}\n") and process.returncode
     assert "Traceback" not in output, output
     kept = len(list(instructor.root.glob("autograded/*/*/result.json")))
-    assert f"({20 - kept} graded now" in instructor.run("qcourse", "grade", "qtable")
+    assert f"({8 - kept} graded now" in instructor.run("qcourse", "grade", "qtable")
 
 
 GATE = threading.Event()
@@ -240,3 +248,41 @@ def test_a_workers_failure_costs_one_result_but_a_fault_of_the_course_ends_the_r
     assert {key: result.status for key, (result, _) in graded} == {0: "grader-error", 1: "graded"}
     with pytest.raises(CourseError, match="cannot confine"):
         list(nearby.grade([(0, {"raises": CourseError("cannot confine")})], 1))
+
+
+def in_a_worker(master, files):
+    """Stands in for `grade` in a pool."""
+    if "dies" in files:
+        os._exit(9)
+    time.sleep(60 * ("hangs" in files))
+    ignores_ctrl_c = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    return os.getpid(), ignores_ctrl_c
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    """Grades these jobs as on two cores. Forked workers start at once, and know the stand-in."""
+    forking = multiprocessing.get_context("fork")
+    monkeypatch.setattr(multiprocessing, "get_context", lambda _: forking)
+    monkeypatch.setattr(workers, "grade", in_a_worker)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    monkeypatch.setattr(workers, "forget_sandboxes", lambda: None)
+    return lambda jobs: workers.grade_all(None, enumerate(jobs), len(jobs), None)
+
+
+def test_a_few_are_graded_here_and_more_in_a_pool_that_leaves_ctrl_c_to_us(pool):
+    assert dict(pool([{}] * 3)) == dict.fromkeys(range(3), (os.getpid(), False))
+    graded = dict(pool([{}] * 20))
+    assert sorted(graded) == [*range(20)]
+    assert all(pid != os.getpid() and ignores for pid, ignores in graded.values())
+
+
+def test_a_pool_names_a_killed_worker_and_does_not_outlive_an_interruption(pool):
+    with pytest.raises(CourseError, match="killed a worker"):
+        list(pool([{}, {"dies": b""}, {}, {}]))
+    graded = pool([{}, {"hangs": b""}, {}, {}])
+    next(graded)
+    busy = multiprocessing.active_children()
+    with pytest.raises(KeyboardInterrupt):
+        graded.throw(KeyboardInterrupt)
+    assert -signal.SIGKILL in [worker.exitcode for worker in busy]

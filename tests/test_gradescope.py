@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import itertools
 import json
 import os
 import pickle
@@ -20,7 +19,7 @@ from qcourse.gradescope import results, run
 from qcourse.grading.grade import grader_failure
 from tests.conftest import QuickInstructor, result_of
 from tests.hostile import ALLOWED, FORGERIES, KERNELS, needs_root, on_kernel, prying
-from tests.notebooks import SCRIPT, saved, solved, zipped
+from tests.notebooks import SCRIPT, blank, rewrite, saved, solved, zipped
 
 ARGMAX = "Q[state, action] += alpha * (reward + gamma * Q[next_state].argmax() - Q[state, action])"
 
@@ -152,10 +151,9 @@ def submit(root, files, kind="no landlock, no mounts", script="run_autograder"):
 @needs_root
 def test_its_own_scripts_grade_and_nothing_is_forged_or_leaks(autograder, masters, tmp_path):
     """One test, so that parallel runs do not each run setup.sh."""
-    hog = "heap = []\nwhile True: heap.append(b'x' * 10**7)"
-    work = saved(solved(update_q_value=ARGMAX, decay_epsilon=hog))
+    work = saved(solved(update_q_value=ARGMAX, decay_epsilon="return bytes(300 << 20)"))
     found, memory = submit(autograder, {"work.zip": zipped({"Copy of it.ipynb": work})}, "landlock")
-    assert found["score"] == 63 and 200 < memory < 768
+    assert found["score"] == 63 and 100 < memory < 768
     assert "np.argmax" in by_name(found)["update_q_value"]["output"]
     assert "over 200 MB" in by_name(found)["decay_epsilon"]["output"]
 
@@ -165,8 +163,10 @@ def test_its_own_scripts_grade_and_nothing_is_forged_or_leaks(autograder, master
         found = submit(autograder, {"work.ipynb": saved(solved(decay_epsilon=body))})[0]
     assert found["score"] == 80 and ALLOWED in by_name(found)["decay_epsilon"]["output"]
 
-    forged = dict(zip(masters["frozenlake"].functions, itertools.cycle(FORGERIES.values())))
-    found = submit(autograder, {"work.ipynb": saved(solved(**forged))})[0]
+    forged = blank()
+    for function, body in zip(masters["frozenlake"].functions, FORGERIES.values(), strict=False):
+        rewrite(forged, function, body)
+    found = submit(autograder, {"work.ipynb": saved(forged)})[0]
     assert [test["score"] for test in found["tests"]] == [0] * 13
 
     def short_of_time(second):

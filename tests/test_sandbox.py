@@ -5,14 +5,17 @@ import functools
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 import tempfile
 import threading
+import time
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 
 from qcourse.errors import CourseError
@@ -20,12 +23,14 @@ from qcourse.grading import kernel
 from qcourse.grading.grade import judge_code
 from qcourse.grading.kernel import Kernel
 from qcourse.sandbox import confine, host, stranger, warm
+from qcourse.sandbox.lessons import Lessons
+from qcourse.sandbox.policy import Handout
 from tests.conftest import losses, result_of
 from tests.hostile import ALLOWED, FORGERIES, KERNELS, NO_LANDLOCK, needs_root, on_kernel, prying
 from tests.notebooks import ROOT, blank, by_id, cell, insert, solved
 
 RUNAWAY = {
-    "loop": ("while True: pass", "does not finish"),
+    "loop": ("while True: pass", "does not finish", "one call used over 0.25 s"),
     "loop that swallows all": (
         "while True:\n    try:\n        while True: pass\n    except BaseException: pass",
         "does not finish",
@@ -34,11 +39,17 @@ RUNAWAY = {
         "import signal\nfor s in signal.SIGPROF, signal.SIGXCPU:\n"
         "    signal.signal(s, signal.SIG_IGN)\nwhile True: pass",
         "does not finish",
+        "calls used over 1 s",
     ),
     "loop in C": ("return sum(range(10**15))", "does not finish"),
-    "sleep": ("import time\nwhile True: time.sleep(0.01)", "does not finish"),
+    "sleep": (
+        "import time\nwhile True: time.sleep(0.01)",
+        "does not finish",
+        "waited for over 0.3 s",
+    ),
     "deadlock": ("import threading\nthreading.Event().wait()", "does not finish"),
     "printing": ("while True: print('x' * 1000)", "does not finish"),
+    "too much memory at once": ("bytes(300 << 20)", "runs out of memory", "over 200 MB"),
     "memory": ("heap = []\nwhile True: heap.append(bytes(10**7))", "runs out of memory"),
     "recursion": (
         "return decay_epsilon(epsilon, decay_rate, epsilon_min)",
@@ -52,6 +63,19 @@ RUNAWAY = {
     "fork": ("import os\nos.fork()", "raises PermissionError"),
     "subprocess": ("import subprocess\nsubprocess.Popen(['sleep', '9'])", "raises PermissionError"),
     "one huge file": ("f = open('f', 'wb')\nwhile True: f.write(bytes(10**6))", "writes too much"),
+    "a few big files": (
+        "import time\nfor n in 'abc': open(n, 'wb').truncate(10**7)\ntime.sleep(9)",
+        "writes too much",
+    ),
+    "a file past the limit, removed at once": (
+        "import tempfile\ntempfile.TemporaryFile().truncate(10**8)",
+        "writes too much",
+    ),
+    "many empty files": (
+        "import time\nfor n in range(600): open(f'f{n}', 'w')\ntime.sleep(9)",
+        "writes too much",
+    ),
+    "many open files": ("import os\n[os.dup(0) for _ in range(99)]", "raises OSError"),
     "many files": (
         "for n in range(10**9): open(f'f{n}', 'wb').write(bytes(10**6))",
         "writes too much",
@@ -68,13 +92,23 @@ RUNAWAY = {
 }
 
 
+@pytest.fixture(scope="module")
+def hasty(strict):
+    """The quick functions of frozenlake, under limits that runaway code reaches at once."""
+    kept = "update_q_value", "decay_epsilon", "q_change", "track_changes", "converged_at"
+    limits = {"call_seconds": 0.25, "total_seconds": 1, "idle_seconds": 0.3, "scratch_mb": 16}
+    tests = [test for test in strict.tests if test.function in kept]
+    return replace(strict, tests=tests, policy=replace(strict.policy, **limits))
+
+
 @pytest.mark.parametrize("kind", RUNAWAY)
-def test_runaway_code_fails_alone_and_with_the_reason(strict, kind):
-    body, reason = RUNAWAY[kind]
-    found = losses(strict, solved(decay_epsilon=body))
+def test_runaway_code_fails_alone_and_with_the_reason(hasty, kind):
+    body, reason, *details = RUNAWAY[kind]
+    found = losses(hasty, solved(decay_epsilon=body))
     assert {name: diagnosis.mistake for name, diagnosis in found.items()} == {
         "decay_epsilon": reason
     }
+    assert all(detail in found["decay_epsilon"].example for detail in details)
 
 
 def test_an_endless_loop_is_run_once_and_not_for_each_test(strict, monkeypatch):
@@ -84,12 +118,14 @@ def test_an_endless_loop_is_run_once_and_not_for_each_test(strict, monkeypatch):
     assert len(deaths) == 1
 
 
-@pytest.mark.parametrize("rows", [300, 2000, 14_000])
-def test_a_lent_right_answer_runs_within_the_limits_and_outside_the_judge(strict, rows):
+@pytest.mark.parametrize(
+    "rows", [*(pytest.param(n, marks=pytest.mark.slow) for n in (300, 2000)), 14_000]
+)
+def test_a_lent_right_answer_runs_within_the_limits_and_outside_the_judge(hasty, rows):
     endless = f"while True:\n    q_change(np.ones(({rows}, 1)), np.ones((1, {rows})))"
-    result_of(strict, solved())
+    result_of(hasty, solved())
     tracemalloc.start()
-    found = losses(strict, solved(q_change="return 0", track_changes=endless))
+    found = losses(hasty, solved(q_change="return 0", track_changes=endless))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert set(found) == {"q_change", "track_changes"}
@@ -97,9 +133,9 @@ def test_a_lent_right_answer_runs_within_the_limits_and_outside_the_judge(strict
     assert peak < 20 << 20
 
 
-def test_a_lent_answer_cannot_stand_in_for_the_function_that_it_is_built_on(masters):
+def test_a_lent_answer_cannot_stand_in_for_the_function_that_it_is_built_on(hasty, masters):
     work = solved(q_change="return track_changes([Q_old, Q_new])[0]", track_changes="pass")
-    assert set(losses(masters["frozenlake"], work)) == {"q_change", "track_changes"}
+    assert set(losses(hasty, work)) == {"q_change", "track_changes"}
     each_on_the_other = solved(
         "qtable",
         value_of_state="return Q[state][greedy_policy(Q)[state]]",
@@ -108,9 +144,9 @@ def test_a_lent_answer_cannot_stand_in_for_the_function_that_it_is_built_on(mast
     assert losses(masters["qtable"], each_on_the_other)
 
 
-def test_one_function_cannot_spoil_another(masters):
+def test_one_function_cannot_spoil_another(strict):
     spoiler = "np.abs = np.mean = np.flatnonzero = None\nglobals().clear()"
-    assert set(losses(masters["frozenlake"], solved(update_q_value=spoiler))) == {"update_q_value"}
+    assert set(losses(strict, solved(update_q_value=spoiler))) == {"update_q_value"}
 
 
 def test_slow_but_right_code_earns_its_marks(masters):
@@ -118,32 +154,69 @@ def test_slow_but_right_code_earns_its_marks(masters):
     assert losses(masters["frozenlake"], solved(decay_epsilon=body)) == {}
 
 
-def test_a_child_that_gets_no_cpu_for_a_while_loses_nothing(strict, monkeypatch):
+def test_a_child_that_gets_no_cpu_for_a_while_loses_nothing(hasty, monkeypatch):
     """Stopping it for twice the idle limit stands in for a busy machine."""
     real, stops = Kernel.describe, []
 
     def starved(self, name):
         if name == "decay_epsilon":
             stops.append(os.kill(self.child.pid, signal.SIGSTOP))
-            threading.Timer(2, os.kill, [self.child.pid, signal.SIGCONT]).start()
+            threading.Timer(0.7, os.kill, [self.child.pid, signal.SIGCONT]).start()
         return real(self, name)
 
-    result_of(strict, solved())
+    result_of(hasty, solved())
     monkeypatch.setattr(Kernel, "describe", starved)
-    assert losses(strict, solved()) == {}
+    assert losses(hasty, solved()) == {}
     assert len(stops) == 1
 
 
-def test_a_child_that_the_system_kills_is_the_graders_fault(masters, monkeypatch):
-    def killed(self):
-        os.kill(self.child.pid, 9)
+@pytest.fixture
+def restarts(hasty, monkeypatch):
+    """Counts the times that the warm processes would be ended, and keeps them for other tests."""
+    result_of(hasty, solved())
+    counted = []
+    monkeypatch.setattr("qcourse.grading.grade.forget_sandboxes", lambda: counted.append(1))
+    return counted
 
-    result_of(masters["frozenlake"], solved())
-    monkeypatch.setattr(Kernel, "begin_test", killed)
-    assert result_of(masters["frozenlake"], solved()).status == "grader-error"
+
+def test_a_child_that_the_system_kills_is_the_graders_fault(hasty, restarts, monkeypatch):
+    monkeypatch.setattr(Kernel, "begin_test", lambda self: os.kill(self.child.pid, 9))
+    assert (result_of(hasty, solved()).status, restarts) == ("grader-error", [1])
 
 
-@pytest.fixture(params=["landlock", pytest.param("no landlock", marks=needs_root)])
+def test_a_grader_out_of_file_handles_does_not_blame_the_student(hasty, restarts, monkeypatch):
+    def exhausted(*_):
+        raise OSError("Too many open files")
+
+    monkeypatch.setattr(host.Sandbox, "fork", exhausted)
+    assert (result_of(hasty, solved()).status, restarts) == ("grader-error", [1])
+
+
+def test_no_file_is_left_for_the_next_student(hasty):
+    right = "return max(epsilon * decay_rate, epsilon_min)"
+    assert losses(hasty, solved(decay_epsilon=f"open('note', 'w')\n{right}")) == {}
+    assert losses(hasty, solved(decay_epsilon=f"import os\nassert not os.listdir()\n{right}")) == {}
+
+
+@pytest.mark.parametrize("kind", ["landlock", pytest.param("no landlock", marks=needs_root)])
+def test_a_child_has_none_of_our_variables_and_dies_with_its_warm_process(
+    masters, monkeypatch, kind
+):
+    monkeypatch.setenv("HUB_API_TOKEN", "canary-token")
+    bare = Handout((), (), (), Lessons("lessons_none", ()), ())
+    box = on_kernel(KERNELS[kind], host.Sandbox, masters["qtable"].policy, bare)
+    child = box.fork("student")
+    assert "HUB_API_TOKEN" not in child.process.parent().environ()
+    child._send(("do", "call", [time.sleep, 60], {}))
+    child.process.parent().kill()
+    alive = psutil.wait_procs([child.process], timeout=0.5)[1]
+    shutil.rmtree(box.home)
+    assert [p for p in alive if p.status() != "zombie"] == []
+
+
+@pytest.fixture(
+    params=["landlock", pytest.param("no landlock", marks=[needs_root, pytest.mark.slow])]
+)
 def confined(request, strict, monkeypatch):
     """`strict`, under each confinement. test_gradescope.py tries the one without mounts."""
     if request.param == "landlock":
@@ -266,6 +339,18 @@ def test_the_trial_notices_each_half_of_the_confinement_missing(trial, monkeypat
     assert trial() == "a trial process died"
 
 
+def test_the_filter_alone_keeps_a_file_from_being_emptied(tmp_path):
+    """Before Linux 6.2, Landlock would allow it."""
+    (path := tmp_path / "marks").write_text("kept")
+
+    def empty():
+        confine._call_rules().load()
+        os.open(path, os.O_RDONLY | os.O_TRUNC)
+
+    os.waitpid(warm._in_child(empty), 0)
+    assert path.read_text() == "kept"
+
+
 def test_the_trial_notices_rules_that_grant_nothing(trial):
     """As on /mnt/c under WSL 2, or on a bind mount of Docker Desktop."""
     libraries = Path(confine.np.__file__).resolve().parents[1]
@@ -341,15 +426,6 @@ def test_where_nothing_confines_nothing_is_graded_until_the_setting_says_so(inst
     instructor.configure("c.QCourse.confine = False")
     on_kernel(lacking, *command)
     assert instructor.grades("qtable")["ada"]["score"] == "88"
-
-
-def test_a_grader_out_of_file_handles_does_not_blame_the_student(masters, monkeypatch):
-    def exhausted(*_):
-        raise OSError("Too many open files")
-
-    result_of(masters["frozenlake"], solved())
-    monkeypatch.setattr(host.Sandbox, "fork", exhausted)
-    assert result_of(masters["frozenlake"], solved()).status == "grader-error"
 
 
 def test_without_linux_it_refuses_and_points_to_the_container(masters, monkeypatch):

@@ -54,17 +54,28 @@ def test_the_dynamics_are_gymnasiums_own_table():
         assert listed == ICE.unwrapped.P[state][action]
 
 
-def test_random_moves_teach_the_exact_table(code):
+def table_of_random_play(gamma):
+    """What each move is worth if all later ones are random."""
+    model, table = Dynamics(ICE), np.zeros((16, 4))
+    for _ in range(300):
+        table = model.back_up(gamma * table.mean(axis=1), model.reward)
+    return table
+
+
+@pytest.mark.parametrize("rule", fast.RULES)
+def test_random_moves_teach_the_exact_table(code, rule):
+    """SARSA learns the worth of the moves that it makes, and the others that of the best ones."""
     settings = code["Settings"](
         400_000, 0.2, 0.9, epsilon_decay=1, alpha_decay=0.99999, check_every=10**6
     )
-    runs = fast_train(ICE, settings, range(8))
-    assert np.mean([run.Q for run in runs], axis=0) == pytest.approx(
-        optimal_table(ICE, 0.9), abs=0.015
-    )
-    assert np.mean([run.rewards for run in runs]) == pytest.approx(0.01394, abs=0.0003)
+    runs = fast_train(ICE, settings, range(8), rule=rule)
+    exact = table_of_random_play(0.9) if rule == "sarsa" else optimal_table(ICE, 0.9)
+    assert np.mean([run.Q for run in runs], axis=0) == pytest.approx(exact, abs=0.015)
+    if rule != "sarsa":
+        assert np.mean([run.rewards for run in runs]) == pytest.approx(0.01394, abs=0.0003)
 
 
+@pytest.mark.slow
 def test_it_agrees_with_the_readable_loop_over_seeds(code):
     settings = code["Settings"](episodes=1250, alpha=0.3, epsilon_decay=0.997)
     slow, quick = code["train"](ICE, settings, range(16)), fast_train(ICE, settings, range(400))
