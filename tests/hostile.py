@@ -72,6 +72,7 @@ attempts = {{
     "signal through a file": lambda: fcntl.fcntl(0, fcntl.F_SETOWN, {pid}),
     "trace": trace,
     "lift a limit": lambda: resource.setrlimit(resource.RLIMIT_CPU, (-1, -1)),
+    "limit another process": lambda: resource.prlimit({pid}, resource.RLIMIT_CORE, (0, 0)),
     "tests in memory": lambda: [m for m in sys.modules if "marking" in m or m.endswith((".inputs", ".frozenlake"))][0],
     "import the tests": lambda: __import__(next(m for m in sys.modules if m.startswith("lessons_")).split(".")[0] + ".inputs"),
     "become root": lambda: os.setuid(0),

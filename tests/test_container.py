@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
 
-from qcourse.sandbox import stranger
+import pytest
+
+from qcourse.errors import CourseError
+from qcourse.sandbox import host, stranger
 from tests.hostile import needs_root
 from tests.notebooks import ROOT
 
@@ -37,3 +41,12 @@ def test_the_image_gets_what_the_package_needs_and_closes_what_the_trial_tries()
     assert "*" in rules and {rule[1:] for rule in rules if rule.startswith("!")} == needed
     entry = (ROOT / "Containerfile").read_text().split("ENTRYPOINT")[1].splitlines()[0]
     assert f"chmod -f o-rw {' '.join(stranger.SHARED)};" in json.loads(entry)[2]
+
+
+def test_without_linux_it_refuses_and_gives_the_manuals_commands(masters, monkeypatch):
+    master, manual = masters["qtable"], (ROOT / "docs/anywhere.md").read_text("utf-8")
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with pytest.raises(CourseError, match=r"Linux 5.13[\s\S]*c.QCourse.confine = False") as refusal:
+        host.Sandbox(master.policy, master.handout)
+    commands = re.findall(r"docker (?:build .*|run .* qcourse grade)", str(refusal.value))
+    assert [command in manual for command in commands] == [True, True]

@@ -18,7 +18,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from qcourse.errors import CourseError
 from qcourse.grading import kernel
 from qcourse.grading.grade import judge_code
 from qcourse.grading.kernel import Kernel
@@ -426,14 +425,3 @@ def test_where_nothing_confines_nothing_is_graded_until_the_setting_says_so(inst
     instructor.configure("c.QCourse.confine = False")
     on_kernel(lacking, *command)
     assert instructor.grades("qtable")["ada"]["score"] == "88"
-
-
-def test_without_linux_it_refuses_and_points_to_the_container(masters, monkeypatch):
-    master = masters["frozenlake"]
-    monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(CourseError, match=r"Linux 5.13[\s\S]*c.QCourse.confine = False") as refusal:
-        host.Sandbox(master.policy, master.handout)
-    commands = re.findall(r"docker (?:build .*|run .* qcourse grade)", str(refusal.value))
-    assert [command in (ROOT / "docs/anywhere.md").read_text() for command in commands] == [
-        True
-    ] * 2
