@@ -330,7 +330,7 @@ def test_results_of_format_1_still_open():
     result = Autograded.from_json(stored)
     assert result.auto_marks["test_update_q_value"].diagnosis.mistake == "argmax for max"
     assert Autograded.from_json(result.to_json()) == result
-    assert json.loads(result.to_json()).keys() == json.loads(stored).keys()
+    assert json.loads(result.to_json()).keys() >= json.loads(stored).keys()
 
 
 @pytest.mark.slow

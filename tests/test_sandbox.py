@@ -191,6 +191,12 @@ def test_a_grader_out_of_file_handles_does_not_blame_the_student(hasty, restarts
     assert (result_of(hasty, solved()).status, restarts) == ("grader-error", [1])
 
 
+def test_every_usual_source_of_chance_repeats_in_a_regrade(hasty):
+    draws = "random.random(), np.random.rand(), np.random.default_rng().random()"
+    work = solved(decay_epsilon=f"import random\nraise ValueError({draws})")
+    assert losses(hasty, work)["decay_epsilon"] == losses(hasty, work)["decay_epsilon"]
+
+
 def test_no_file_is_left_for_the_next_student(hasty):
     right = "return max(epsilon * decay_rate, epsilon_min)"
     assert losses(hasty, solved(decay_epsilon=f"open('note', 'w')\n{right}")) == {}
