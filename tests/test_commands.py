@@ -170,6 +170,7 @@ def test_stock_nbgrader_gives_honest_work_the_same_marks(desk, name):
     assert marks() == ours
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_graded_again_and_hand_marks_survive(desk):
     first = answer_question(solved(), "question1", "Because of the hole.")
     assert "2 of 2" in desk.grade({"ada.ipynb": first, "bo.ipynb": solved()})
@@ -231,6 +232,9 @@ OPTIMIZED = """
 import pickle, sys
 sys.modules["rfc3987_syntax"] = None
 from qcourse.grading.grade import grade
+from qcourse.sandbox.lessons import Lessons, importer
+lessons = importer(Lessons("lessons_o", (("lessons", "assert (checked := True)"),)))
+lessons.import_module("lessons").checked
 print(sum(auto.points for auto in grade(*pickle.load(sys.stdin.buffer))[0].auto_marks.values()))
 """
 

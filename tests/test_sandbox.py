@@ -110,6 +110,7 @@ def test_runaway_code_fails_alone_and_with_the_reason(hasty, kind):
     assert all(detail in found["decay_epsilon"].example for detail in details)
 
 
+@pytest.mark.slow
 def test_an_endless_loop_is_run_once_and_not_for_each_test(strict, monkeypatch):
     deaths, real = [], host.Child._ended
     monkeypatch.setattr(host.Child, "_ended", lambda child: deaths.append(1) or real(child))
