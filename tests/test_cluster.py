@@ -177,13 +177,12 @@ def nearby(masters, monkeypatch):
 
     for module in dask_cluster, workers:
         monkeypatch.setattr(module, "LOOK_SECONDS", 0.02)
-    monkeypatch.setattr(dask_cluster, "grade", at_the_gate)
     GATE.clear()
     local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **local) as cluster:
         address = cluster.scheduler_address
         cluster.grade = lambda jobs, count: workers.grade_all(
-            masters["qtable"], jobs, count, address
+            masters["qtable"], jobs, count, address, at_the_gate
         )
         yield cluster
         GATE.set()
@@ -261,13 +260,12 @@ def in_a_worker(master, files):
 
 @pytest.fixture
 def pool(monkeypatch):
-    """Grades these jobs as on two cores. Forked workers start at once, and know the stand-in."""
+    """Grades these jobs as on two cores. Forked workers start at once."""
     forking = multiprocessing.get_context("fork")
     monkeypatch.setattr(multiprocessing, "get_context", lambda _: forking)
-    monkeypatch.setattr(workers, "grade", in_a_worker)
     monkeypatch.setattr(workers, "cores", lambda: 2)
     monkeypatch.setattr(workers, "forget_sandboxes", lambda: None)
-    return lambda jobs: workers.grade_all(None, enumerate(jobs), len(jobs), None)
+    return lambda jobs: workers.grade_all(None, enumerate(jobs), len(jobs), None, in_a_worker)
 
 
 def test_a_few_are_graded_here_and_more_in_a_pool_that_leaves_ctrl_c_to_us(pool):

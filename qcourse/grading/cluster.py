@@ -1,7 +1,6 @@
 """Grading on a Dask cluster, whose workers come and go, and whose scheduler may too."""
 
 import contextlib
-import functools
 import logging
 import math
 import sys
@@ -11,8 +10,7 @@ from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from qcourse.errors import CourseError
-from qcourse.grading.grade import grade
-from qcourse.grading.model import Files, Master, engine_digest
+from qcourse.grading.model import Master, engine_digest
 
 LOOK_SECONDS = 1.0  # between two counts of the workers
 ANSWER_SECONDS = 15  # for the scheduler
@@ -27,10 +25,10 @@ class Cluster:
         self.threads: dict[str, int] = {}  # by worker
         self.looked = -math.inf
 
-    def submit(self, files: Files) -> Future[Any]:
+    def submit(self, call: Callable[[], Any]) -> Future[Any]:
         # Bound in a partial, the arguments travel as they are, and Dask does not search them.
         with self._connected():
-            return self.executor.submit(functools.partial(grade, self.master, files))
+            return self.executor.submit(call)
 
     def size(self) -> int:
         """How many submissions it can grade at once. While that is none, this waits."""
@@ -72,7 +70,7 @@ def _lost(address: str) -> CourseError:
 @contextlib.contextmanager
 def cluster(
     master: Master, address: str
-) -> Iterator[tuple[Callable[[Files], Future[Any]], Callable[[], int]]]:
+) -> Iterator[tuple[Callable[[Callable[[], Any]], Future[Any]], Callable[[], int]]]:
     try:
         from distributed import Client
     except ImportError:

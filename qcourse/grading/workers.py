@@ -1,9 +1,11 @@
 """Where `grade` runs: in this process, on all cores, or on a Dask cluster."""
 
 import contextlib
+import functools
 import itertools
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -14,11 +16,11 @@ from qcourse.errors import CourseError
 from qcourse.grading.cluster import KEPT, LOOK_SECONDS, cluster
 from qcourse.grading.grade import grade, grader_failure
 from qcourse.grading.kernel import forget_sandboxes
-from qcourse.grading.model import Autograded, Files, Master
+from qcourse.grading.model import Master
 
 Key = TypeVar("Key")
-Graded = tuple[Autograded, bytes | None]
-Submit = Callable[[Files], Future[Graded]]
+Work = Callable[[Master, Any], Any]
+Submit = Callable[[Callable[[], Any]], Future[Any]]
 
 FEWEST_FOR_A_POOL = 4  # below this, warming up more processes takes longer than it saves
 
@@ -39,11 +41,11 @@ def _follow_parent() -> None:
 
 
 @contextlib.contextmanager
-def _pool(master: Master, size: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
+def _pool(size: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(size, multiprocessing.get_context("spawn"), _follow_parent) as pool:
         try:
-            yield lambda files: pool.submit(grade, master, files), lambda: size
+            yield pool.submit, lambda: size
         except BrokenExecutor:
             raise CourseError(f"The system killed a worker. {KEPT}") from None
         except BaseException:
@@ -52,23 +54,34 @@ def _pool(master: Master, size: int) -> Iterator[tuple[Submit, Callable[[], int]
             raise
 
 
+_unpacked = functools.lru_cache(maxsize=4)(pickle.loads)
+
+
+def _do(work: Work, packed_master: bytes, job: Any) -> Any:
+    return work(_unpacked(packed_master), job)
+
+
 def grade_all(
-    master: Master, jobs: Iterable[tuple[Key, Files]], count: int, scheduler: str | None
-) -> Iterator[tuple[Key, Graded]]:
-    """Yields results as they come. Only a few submissions are in memory at any time."""
+    master: Master,
+    jobs: Iterable[tuple[Key, Any]],
+    count: int,
+    scheduler: str | None,
+    work: Work = grade,
+) -> Iterator[tuple[Key, Any]]:
+    """Yields what `work` gives, as it comes. Only a few submissions are in memory at any time."""
     if not scheduler and (count < FEWEST_FOR_A_POOL or cores() == 1):
         try:
-            yield from ((key, grade(master, files)) for key, files in jobs)
+            yield from ((key, work(master, job)) for key, job in jobs)
         finally:
             forget_sandboxes()
         return
-    workers = cluster(master, scheduler) if scheduler else _pool(master, min(cores(), count // 2))
+    workers = cluster(master, scheduler) if scheduler else _pool(min(cores(), count // 2))
     with workers as (submit, size):
-        jobs = iter(jobs)
+        jobs, packed = iter(jobs), pickle.dumps(master)
         running: dict[Future[Any], Key] = {}
         while count:
-            for key, files in itertools.islice(jobs, max(3 * size() - len(running), 0)):
-                running[submit(files)] = key
+            for key, job in itertools.islice(jobs, max(3 * size() - len(running), 0)):
+                running[submit(functools.partial(_do, work, packed, job))] = key
             if not running:
                 return
             for future in wait(running, LOOK_SECONDS, FIRST_COMPLETED).done:
