@@ -120,12 +120,16 @@ def autograder(tmp_path_factory):
     desk = QuickInstructor(tmp_path_factory.mktemp("gradescope"))
     bundle = bundle_of(desk, "frozenlake")[1]
     shutil.rmtree(desk.root)
-    with tempfile.TemporaryDirectory() as folder:
+    memory = os.statvfs("/dev/shm")  # a disk can take a minute to remove 30,000 files
+    will_do = memory.f_bavail * memory.f_frsize > 4 << 30 and not memory.f_flag & os.ST_NOEXEC
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if will_do else None) as folder:
         (root := Path(folder)).chmod(0o755)
         bundle.extractall(root / "source")
         shutil.copy(root / "source/run_autograder", root)
         (root / "run_autograder").chmod(0o755)
-        subprocess.run(["bash", root / "source/setup.sh"], check=True)
+        subprocess.run(
+            ["bash", root / "source/setup.sh"], env=os.environ | {"TMPDIR": folder}, check=True
+        )
         yield root
 
 
