@@ -7,17 +7,18 @@ import logging
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from filelock import FileLock, Timeout
-from nbgrader.apps.baseapp import NbGrader
-from nbgrader.coursedir import CourseDirectory
 from traitlets import Bool, Dict, Float, Int, TraitError, Unicode
 from traitlets.config import Config, Configurable
 
 from qcourse.errors import CourseError
 from qcourse.sandbox.policy import Policy
+
+if TYPE_CHECKING:  # a worker that renders pages must not wait for nbgrader
+    from nbgrader.coursedir import CourseDirectory
 
 
 class QCourse(Configurable):
@@ -44,8 +45,9 @@ class LatePolicy(NamedTuple):
 
 
 class Course:
-    def __init__(self, directory: CourseDirectory, config: Config) -> None:
+    def __init__(self, directory: "CourseDirectory", config: Config) -> None:
         self.directory, self.config, self.root = directory, config, Path(directory.root)
+        self.stores: dict[tuple[str, str], Any] = {}  # what has been read since the lock was taken
         try:
             self.settings = QCourse(config=config)
         except TraitError as error:
@@ -54,6 +56,9 @@ class Course:
     @classmethod
     def here(cls) -> "Course":
         """The course in the working folder, configured as nbgrader itself would find it."""
+        from nbgrader.apps.baseapp import NbGrader
+        from nbgrader.coursedir import CourseDirectory
+
         if not Path("nbgrader_config.py").exists():
             raise CourseError(
                 "There is no nbgrader_config.py here. Change to a course folder, or make one with "
@@ -145,6 +150,7 @@ class Course:
             print("Waiting for another run in this course to finish ...", file=sys.stderr)
             lock.acquire()
         try:
+            self.stores.clear()
             yield
         finally:
             if self.directory.groupshared:

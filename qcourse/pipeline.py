@@ -12,13 +12,12 @@ from tqdm import tqdm
 
 from qcourse.build import release
 from qcourse.build.master import is_ours, load_master
-from qcourse.course import Course
+from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError
-from qcourse.grading.model import GRADER_ERROR, Files, Master
+from qcourse.grading.model import GRADER_ERROR, Master
 from qcourse.grading.rebuild import not_graded
 from qcourse.grading.workers import grade_all
-from qcourse.records import term
-from qcourse.records.attempts import digest
+from qcourse.records.decisions import Term, Terms
 from qcourse.records.gradebook import Book, opened, points_in
 from qcourse.records.ordinary import ordinary_cards
 from qcourse.records.scorecard import (
@@ -27,40 +26,46 @@ from qcourse.records.scorecard import (
     Scorecard,
     current_result,
 )
-from qcourse.records.store import Store, copy_stamps
-from qcourse.records.term import scorecards
+from qcourse.records.store import Store, copy_stamps, store_of
+from qcourse.records.term import scorecards, unscored_class, write_class
+from qcourse.reports.beside_grading import Job, grade_and_render, write_page
 from qcourse.reports.class_files import write_class_files
-from qcourse.reports.feedback import write_feedback
+from qcourse.reports.feedback import stamp_of, write_feedback
 from qcourse.reports.hand_back import remove_if_stale
 from qcourse.reports.term_table import write_term
 
-Decision = Callable[[term.Term], None]
+Decision = Callable[[Term], None]
+FEWEST_PAGES_FOR_A_POOL = 300
 
 
 def submissions(course: Course, master: Master) -> list[Store]:
     """Everyone who handed in this assignment, with their attempts put in order."""
-    stores = [Store(course, master.name, student) for student in course.students()]
+    stores = [store_of(course, master.name, student) for student in course.students()]
     for store in stores:
         with contextlib.suppress(PermissionError):  # which its scorecard reports
             store.attempts.settle()
     return [store for store in stores if store.attempts.folder.is_dir()]
 
 
-def record(course: Course, master: Master, decide: Decision | None = None) -> list[Scorecard]:
-    """Brings the gradebook up to date with the stored results, and with any decision."""
+def _record_points(course: Course, master: Master) -> None:
     with opened(course) as gradebook:
         is_known = points_in(gradebook, master.name) == master.points
     if not is_known:
         with tempfile.TemporaryDirectory() as scratch:
             release.generate(course, master.name, Path(scratch), master.set_up, record=True)
+
+
+def record(course: Course, master: Master, decide: Decision | None = None) -> list[Scorecard]:
+    """Brings the gradebook up to date with the stored results, and with any decision."""
+    _record_points(course, master)
     with opened(course) as gradebook:
-        terms = term.Terms(gradebook)
+        terms = Terms(gradebook)
         if decide:
             decide(terms[master.name])
         book, cards = scorecards(course, master, gradebook, terms)
-        term.write(book, terms, cards)
+        write_class(book, terms, cards)
     for card in (card for card in cards if not card.is_absent):
-        Store(course, master.name, card.student).resubmitted.unlink(missing_ok=True)
+        store_of(course, master.name, card.student).resubmitted.unlink(missing_ok=True)
     return cards
 
 
@@ -76,6 +81,28 @@ def build(course: Course, master: Master) -> list[str]:
     return said
 
 
+def _grade_each(course: Course, master: Master, due: list[Store], scheduler: str | None) -> None:
+    _record_points(course, master)
+    with opened(course) as gradebook:
+        book, terms = Book(gradebook, master), Terms(gradebook)
+        cards = {card.student: card for card in unscored_class(course, book, terms)}
+
+    def jobs() -> Iterator[tuple[Store, Job]]:
+        for store in due:
+            with contextlib.suppress(OSError):  # which its scorecard reports
+                files = store.attempts.files()
+                yield store, (files, cards.pop(store.student), store.start_of_feedback())
+
+    graded = grade_all(master, jobs(), len(due), scheduler, grade_and_render)
+    bar = tqdm(graded, "Grading", len(due), leave=False, unit=" submissions", disable=None)
+    for store, (result, notebook, *page) in bar:
+        if not result.submission:  # its worker failed
+            result.submission, result.grader = store.attempts.digest(), master.grader
+        store.save(result, notebook or not_graded(master, result))
+        if any(page):
+            write_whole(store.feedback, page[0])
+
+
 def grade(
     course: Course,
     master: Master,
@@ -87,7 +114,7 @@ def grade(
     """Grades the work that changed, or whose tests did, and reports. Also returns how many."""
     converter = converter or Autograde(course.directory, config=course.config)
     with opened(course) as gradebook:
-        roster = {student.id for student in gradebook.students}
+        roster = set() if converter.create_student else {s.id for s in gradebook.students}
         is_old = points_in(gradebook, master.name) and Book(gradebook, master).lacks_history()
     if is_old:  # its hand marks must be tied to the results that are about to be replaced
         record(course, master)
@@ -104,19 +131,9 @@ def grade(
             due.append(store)
         else:  # the same work may have been handed in again
             copy_stamps(store.attempts.folder, store.autograded)
-
-    def jobs() -> Iterator[tuple[tuple[Store, str], Files]]:
-        for store in due:
-            with contextlib.suppress(OSError):  # which its scorecard reports
-                files = store.attempts.files()
-                yield (store, digest(files)), files
-
     with _hooks(converter, master, {s.student: s.attempts.folder for s in due}):
-        graded = grade_all(master, jobs(), len(due), scheduler) if due else ()
-        bar = tqdm(graded, "Grading", len(due), leave=False, unit=" submissions", disable=None)
-        for (store, submission), (result, notebook) in bar:
-            result.submission, result.grader = submission, master.grader
-            store.save(result, notebook or not_graded(master, result))
+        if due:
+            _grade_each(course, master, due, scheduler)
         cards = _write(course, master, record(course, master))
     if strangers:
         raise CourseError(
@@ -164,14 +181,28 @@ def _with_work(cards: list[Scorecard], only: Collection[str] | None) -> list[Sco
     return [c for c in cards if not c.is_absent and (only is None or c.student in only)]
 
 
+def _write_many(master: Master, stores: dict[Scorecard, Store]) -> None:
+    """After marking, most pages change. A few tell if that is so, and all cores then write them."""
+    graded = [(card, store) for card, store in stores.items() if card.score is not None]
+
+    def changed(some: list[tuple[Scorecard, Store]]) -> list[tuple[Scorecard, Store]]:
+        return [
+            (c, s) for c, s in some if not s.start_of_feedback().startswith(stamp_of(master, c))
+        ]
+
+    if 20 * len(changed(graded[::20])) >= FEWEST_PAGES_FOR_A_POOL:
+        jobs = [(None, (card, store.notebook, store.feedback)) for card, store in changed(graded)]
+        list(grade_all(master, jobs, len(jobs), None, write_page))
+
+
 def _write(
     course: Course, master: Master, cards: list[Scorecard], only: Collection[str] | None = None
 ) -> list[Scorecard]:
-    pages = []
-    for card in _with_work(cards, only):
-        write_feedback(master, card, store := Store(course, master.name, card.student))
-        pages.append(store.feedback)
-    remove_if_stale(course, master, pages)
+    stores = {c: store_of(course, master.name, c.student) for c in _with_work(cards, only)}
+    _write_many(master, stores)
+    for card, store in stores.items():
+        write_feedback(master, card, store)
+    remove_if_stale(course, master, [store.feedback for store in stores.values()])
     write_class_files(course, master, cards)
     return cards
 

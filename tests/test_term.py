@@ -7,9 +7,10 @@ from datetime import datetime
 
 import pytest
 from bs4 import BeautifulSoup
+from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
-from qcourse.course import Course, CourseDirectory
+from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.appeal import failing_inputs
 from qcourse.grading.model import GRADED, Autograded

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from qcourse import pipeline
 from qcourse.course import Course
 from qcourse.export import QuotedCsv
 from qcourse.records.gradebook import Book
 from qcourse.records.store import Store
+from qcourse.reports import beside_grading, feedback
 from tests.notebooks import answer_question, by_id, replacing, solved
 
 SHEET = "Student,ID,qtable (7)\nAda,11,\nBo,12,\nCy,13,\n"
@@ -190,3 +192,51 @@ def test_every_output_shows_the_same_right_state(desk, monkeypatch, seed):
         if week.rng.random() < 0.5:
             week.check()
     week.check()
+
+
+def test_a_page_is_rendered_once_beside_its_grading_and_only_if_it_changed(desk, monkeypatch):
+    rendered = []
+    for module in beside_grading, feedback:
+
+        def counting(master, card, notebook, module=module, real=feedback.render_feedback):
+            rendered.append((module, card.student))
+            return real(master, card, notebook)
+
+        monkeypatch.setattr(module, "render_feedback", counting)
+    desk.download({"a_11_901_f.ipynb": solved("qtable"), "b_12_902_f.ipynb": b"%PDF"})
+    assert rendered == [(beside_grading, "11"), (beside_grading, "12")]
+    desk.run("qcourse", "grade", "qtable", "--force")
+    assert not rendered[2:]
+    monkeypatch.setattr(pipeline, "FEWEST_PAGES_FOR_A_POOL", 1)
+    desk.mark_by_hand("11", "question1", 3, name="qtable")
+    desk.run("qcourse", "report", "qtable")
+    assert rendered[2:] == [(beside_grading, "11")]
+    assert "91 / 100" in desk.feedback("11", "qtable")
+
+
+@pytest.mark.slow
+def test_a_task_waits_for_everyone_and_extra_credit_adds_to_an_automatic_mark(desk):
+    role = {"grade_id": "tidy", "schema_version": 3, "points": 10, "task": True, "locked": True}
+    role |= {"grade": False, "solution": False}
+    task = {
+        "cell_type": "markdown",
+        "id": "tidy",
+        "metadata": {"nbgrader": role},
+        "source": "Be tidy.",
+    }
+    desk.edit_source(lambda notebook: notebook["cells"].append(task))
+
+    def row():
+        desk.run("qcourse", "report", "qtable")
+        own = desk.grades("qtable")["11"]
+        return own["score"], own["max_score"], own["tidy"], own["waiting_for_hand_marks"]
+
+    desk.download({"a_11_901_f.ipynb": solved("qtable")})
+    assert row() == ("88", "110", "", "tidy")
+    desk.mark_by_hand("11", "tidy", 7, name="qtable")
+    with desk.gradebook() as book:
+        book.find_grade("test_table_bytes", "qtable", "qtable", "11").extra_credit = 2.5
+        book.db.commit()
+    assert row() == ("97.5", "110", "7", "")
+    desk.download({"a_11_902_f.ipynb": solved("qtable", grid_reward="return 0")})
+    assert row() == ("84.5", "110", "", "tidy")

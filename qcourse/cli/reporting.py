@@ -9,7 +9,7 @@ from qcourse.cli.common import say, working_on
 from qcourse.errors import CourseError
 
 if TYPE_CHECKING:
-    from qcourse.records.term import Term
+    from qcourse.records.decisions import Term
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

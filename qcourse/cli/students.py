@@ -62,7 +62,8 @@ def extend(
     STUDENT is an id, a login, an email or a name. It replaces any earlier extension.
     """
     from qcourse import pipeline
-    from qcourse.records.term import Term, called
+    from qcourse.records.decisions import Term
+    from qcourse.records.term import called
     from qcourse.records.times import typed_time
 
     if (days is None and hours is None) == (until is None):
@@ -105,11 +106,11 @@ def appeal(assignment: str, student: str) -> None:
     from qcourse import pipeline
     from qcourse.course import write_whole
     from qcourse.grading.appeal import failing_inputs
-    from qcourse.records.store import Store
+    from qcourse.records.store import store_of
     from qcourse.reports.appeal import account_of
 
     with working_on(assignment) as (course, master):
-        store = Store(course, assignment, _who_handed_in(course, master, student))
+        store = store_of(course, assignment, _who_handed_in(course, master, student))
         store.attempts.settle()
         cards, _ = pipeline.grade(course, master, [store], force=True)
         card = next(card for card in cards if card.student == store.student)
@@ -136,13 +137,13 @@ def attempts(
     """List a student's attempts, or decide about the one that counts."""
     from qcourse import pipeline
     from qcourse.cli.grading import grade_and_say
-    from qcourse.records.attempts import Attempts
+    from qcourse.records.store import store_of
     from qcourse.records.times import as_stamp, typed_time
 
     with working_on(assignment) as (course, master):
         student = _who_handed_in(course, master, student)
         stamp = time and as_stamp(typed_time(time, course.zone))
-        known = Attempts(course, assignment, student)
+        known = store_of(course, assignment, student).attempts
         known.settle()
         if use is not None:
             known.choose(use)

@@ -26,9 +26,9 @@ from qcourse.records.attempts import (
     SECRET,
     TIMESTAMP,
     Attempt,
-    Attempts,
     read_files,
 )
+from qcourse.records.store import store_of
 from qcourse.records.times import as_stamp, in_utc
 
 GRADABLE = re.compile(r"\.(ipynb|py|zip)\b", re.I)
@@ -176,7 +176,7 @@ def load(
         intake = Intake(system, len(by_student), unplaced=unplaced)
         source = BY_HAND if system == PLAIN and len(by_student) == 1 else system
         for name, own in by_student.items():
-            attempts = Attempts(course, assignment, name)
+            attempts = store_of(course, assignment, name).attempts
             try:
                 attempts.settle()
                 before, found = attempts.digest(), list(_attempts(own, source, zone))

@@ -6,6 +6,7 @@ beside both, outside the folder that a student controls.
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import time
@@ -248,6 +249,8 @@ class Attempts:
     def _count(self, index: int) -> None:
         if not self.folder.exists():
             self._lies_there = -1
+        elif index == self._counts == self._lies_there:
+            return self._save()
         self._counts, self._seen = index, ["", ""]
         self._save()
         self._move()
@@ -263,9 +266,15 @@ class Attempts:
         self._lies_there = self._counts
 
     def _file_times(self) -> str:
-        found = [(e.name, e.size, (self.folder / e.name)) for e in _entries(self.folder)]
-        times = [(name, size, p.exists() and p.stat().st_ctime_ns) for name, size, p in found]
-        return hashlib.sha256(repr((times, self.current.refused)).encode()).hexdigest()
+        times, folders = [], [str(self.folder)] * self.folder.is_dir()
+        for folder in folders:  # pathlib would take five times as long, on every run
+            for entry in os.scandir(folder):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                else:
+                    info = entry.stat(follow_symlinks=False)
+                    times.append((entry.name, info.st_size, info.st_ctime_ns))
+        return hashlib.sha256(repr((sorted(times), self.current.refused)).encode()).hexdigest()
 
     def _save(self) -> None:
         if self._counts == self._lies_there:
@@ -275,9 +284,9 @@ class Attempts:
             "counts": self._counts,
             "lies there": self._lies_there,
         }
-        stored |= {"seen": self._seen, "attempts": [asdict(attempt) for attempt in self.all]}
+        stored |= {"seen": self._seen, "attempts": [dict(vars(attempt)) for attempt in self.all]}
         if stored != self._stored:
-            write_whole(self._path, json.dumps(stored, indent=1).encode())
+            write_whole(self._path, json.dumps(stored).encode())
             self._stored = stored
 
     def _from_format_1(self, receipt: dict[str, Any]) -> dict[str, Any]:

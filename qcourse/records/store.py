@@ -27,6 +27,7 @@ class Store:
         # Format 1 left this from when new work replaced graded work until the gradebook knew.
         self.resubmitted = self.autograded / ".resubmitted"
         self._result = self.autograded / "result.json"
+        self._known: tuple[int, Autograded] | None = None  # the file's time, and what it held
 
     @functools.cached_property
     def attempts(self) -> Attempts:
@@ -34,7 +35,10 @@ class Store:
 
     def result(self) -> Autograded | None:
         try:
-            return Autograded.from_json(self._result.read_bytes())
+            time = self._result.stat().st_ctime_ns
+            if not self._known or self._known[0] != time:
+                self._known = time, Autograded.from_json(self._result.read_bytes())
+            return self._known[1]
         except (FileNotFoundError, ValueError):
             return None
 
@@ -44,3 +48,18 @@ class Store:
         write_whole(self.notebook, notebook)
         copy_stamps(self.attempts.folder, self.autograded)
         write_whole(self._result, result.to_json())
+        self._known = self._result.stat().st_ctime_ns, result
+
+    def start_of_feedback(self) -> bytes:
+        try:
+            with self.feedback.open("rb", buffering=0) as page:
+                return page.read(200)
+        except FileNotFoundError:
+            return b""
+
+
+def store_of(course: Course, assignment: str, student: str) -> Store:
+    """The same one for a whole run, so that no file is read twice."""
+    if (assignment, student) not in course.stores:
+        course.stores[assignment, student] = Store(course, assignment, student)
+    return course.stores[assignment, student]

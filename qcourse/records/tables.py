@@ -1,9 +1,9 @@
 """Change many rows of a table at once. nbgrader's own methods commit once for each cell."""
 
+import secrets
 from collections import defaultdict
 from typing import Any
 
-from nbgrader.api import new_uuid
 from sqlalchemy import Table, bindparam, insert, select, update
 
 Row = dict[str, Any]
@@ -14,19 +14,23 @@ class Rows:
 
     def __init__(self, session: Any, table: Table, keys: tuple[str, ...], *where: Any) -> None:
         self.session, self.table, self.keys = session, table, keys
-        found = session.execute(select(table).where(*where)).mappings()
-        self.rows = {tuple(row[key] for key in keys): dict(row) for row in found}
+        self.blank = dict.fromkeys(table.columns.keys())
+        found = session.execute(select(table).where(*where)).all()
+        rows = [dict(zip(self.blank, row, strict=True)) for row in found]
+        self.rows = {tuple(map(row.get, keys)): row for row in rows}
         self.new: dict[str, Row] = {}
         self.changed: dict[str, Row] = defaultdict(dict)
 
     def get(self, *key: str | None) -> Row:
         """The row, or one of None that is never written."""
-        return self.rows.get(key) or dict.fromkeys(self.table.columns.keys())
+        return self.rows.get(key) or self.blank
 
     def put(self, *key: str, **values: Any) -> Row:
         if key not in self.rows:
-            row = self.get() | {"id": new_uuid()} | dict(zip(self.keys, key, strict=True))
+            row: Row = self.blank | dict(zip(self.keys, key, strict=True)) | values
+            row["id"] = row["id"] or secrets.token_hex(16)  # of the form of nbgrader's
             self.rows[key] = self.new[row["id"]] = row
+            return row
         row = self.rows[key]
         for column, value in values.items():
             if row[column] != value:

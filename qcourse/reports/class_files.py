@@ -10,7 +10,7 @@ from urllib.parse import quote
 from qcourse.course import Course, write_whole
 from qcourse.grading.model import Master
 from qcourse.records.scorecard import Scorecard, number
-from qcourse.records.store import Store
+from qcourse.records.store import store_of
 from qcourse.reports.overview import (
     by_exercise,
     commonest_mistakes,
@@ -30,7 +30,10 @@ def write_class_files(course: Course, master: Master, cards: list[Scorecard]) ->
     handed_in = [card for card in cards if not card.is_absent]
     graded = [card for card in handed_in if card.score is not None]
     unplaced = course.unplaced(master.name)
-    pages = {card: Store(course, master.name, card.student).feedback for card in handed_in}
+    pages = (store_of(course, master.name, card.student).feedback for card in handed_in)
+    paths = {
+        c: os.path.relpath(page, course.root) for c, page in zip(handed_in, pages, strict=True)
+    }
     page = template("report.html").render(
         master=master,
         cards=cards,
@@ -45,8 +48,8 @@ def write_class_files(course: Course, master: Master, cards: list[Scorecard]) ->
         urgent=needing_a_person(master.name, cards),
         others=worth_knowing(cards),
         unplaced=unplaced.read_text("utf-8").splitlines() if unplaced.exists() else [],
-        links={card: quote(os.path.relpath(page, folder)) for card, page in pages.items()},
-        paths={card: os.path.relpath(page, course.root) for card, page in pages.items()},
+        links={card: quote(f"../../{path}") for card, path in paths.items()},
+        paths=paths,
         numbers={card: index for index, card in enumerate(cards)},
     )
     write_whole(folder / "report.html", page.encode())

@@ -10,6 +10,14 @@ from collections.abc import Callable
 FORMULA = re.compile(r'<math\b[^>]*?\balttext="([^"]*)".*?</math>', re.S)
 
 
+def without_gallery(page: bytes) -> str:
+    """Students have their own figures, which would make a class's zip too large for an LMS."""
+    start = page.rfind(b'<div class="figures">')
+    if start < 0:
+        return page.decode()
+    return (page[: page.rfind(b"<h2>", 0, start)] + page[page.rfind(b"</body>") :]).decode()
+
+
 def _body(page: str) -> str:
     """With formulas as TeX. Our pages escape every `<` that is no tag, so patterns are enough."""
     return FORMULA.sub(r"$\1$", page.partition("<body>")[2].rpartition("</body>")[0])
@@ -35,7 +43,8 @@ def as_notebook(page: str) -> str:
         }
         for number, section in enumerate(sections)
     ]
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
+    about = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}  # or Jupyter asks
+    return json.dumps({"cells": cells, "metadata": about, "nbformat": 4, "nbformat_minor": 5})
 
 
 def _spaced(section: str) -> str:

@@ -12,8 +12,8 @@ from qcourse.grading.model import Master, code_digest
 from qcourse.records.attempts import Attempt, Attempts
 from qcourse.records.roster import words
 from qcourse.records.scorecard import FINAL, Scorecard
-from qcourse.records.store import Store
-from qcourse.reports.forms import FORMS
+from qcourse.records.store import store_of
+from qcourse.reports.forms import FORMS, without_gallery
 from qcourse.reports.summary import named
 
 LOAD_AGAIN = "Left out until you load their download again, which has their numbers"
@@ -87,7 +87,8 @@ def _write(target: Path, pages: dict[str, Path]) -> None:
     ):
         archive.comment = stamp
         for name, page in pages.items():
-            archive.writestr(name, FORMS[PurePosixPath(name).suffix](page.read_bytes().decode()))
+            form = FORMS[PurePosixPath(name).suffix]
+            archive.writestr(name, form(without_gallery(page.read_bytes())))
 
 
 def hand_back(course: Course, master: Master, cards: list[Scorecard], partial: bool) -> list[str]:
@@ -98,7 +99,7 @@ def hand_back(course: Course, master: Master, cards: list[Scorecard], partial: b
     pages: dict[str, Path] = {}
     left_out = defaultdict(list)
     for card in cards:
-        store = Store(course, master.name, card.student)
+        store = store_of(course, master.name, card.student)
         try:
             if card.score is None or (card.state != FINAL and not partial):
                 raise LeftOut("Left out, since the mark is not final")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from qcourse.grading.model import GRADED, Master
+from qcourse.records.enrolment import NAMESAKES, NOT_LOADED, NOT_ON_ROSTER
 from qcourse.records.lateness import NO_TIME
 from qcourse.records.scorecard import (
     FROM_SOURCE,
@@ -14,7 +15,6 @@ from qcourse.records.scorecard import (
     Mark,
     Scorecard,
 )
-from qcourse.records.term import NAMESAKES, NOT_LOADED, NOT_ON_ROSTER
 from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from qcourse.course import Course, write_whole
 from qcourse.grading.model import Master
+from qcourse.records.enrolment import NAMESAKES
 from qcourse.records.scorecard import FINAL, Scorecard, number
-from qcourse.records.store import Store
-from qcourse.records.term import NAMESAKES
-from qcourse.reports.forms import as_plain_text
+from qcourse.records.store import store_of
+from qcourse.reports.forms import as_plain_text, without_gallery
 from qcourse.reports.sheets.table import Row, Sheet
 from qcourse.reports.summary import named
 
@@ -47,7 +47,10 @@ def _obstacle(card: Scorecard, partial: bool) -> str | None:
 
 def _comment(row: Row, columns: tuple[int, int], page: Path) -> bool:
     """False if somebody else has written one there."""
-    lines, there = as_plain_text(page.read_text("utf-8")).split("\n"), row[columns[0]].strip()
+    lines, there = (
+        as_plain_text(without_gallery(page.read_bytes())).split("\n"),
+        row[columns[0]].strip(),
+    )
     if there and lines[0] not in html.unescape(there[:300]):
         return False
     row[columns[0]] = f"<pre>{'<br>'.join(map(html.escape, lines))}</pre>"
@@ -97,7 +100,7 @@ def fill_sheet(
         row[sheet.column], filled = number(mark), filled + 1
         ours += {number(mark)}.difference(ours)
         if sheet.feedback and not card.is_absent:
-            page = Store(course, master.name, card.student).feedback
+            page = store_of(course, master.name, card.student).feedback
             if not _comment(row, sheet.feedback, page):
                 groups["Has a comment that qcourse did not write, and keeps it"].append(card.who)
         groups[CAPPED] += [card.who] * is_capped
