@@ -243,7 +243,7 @@ HISTORY = np.array([[[0.0, 0]], [[1, 2]], [[3, 1.5]]])
 
 TRACK_CHANGES = dict(
     loose=True,
-    examples=[HISTORY, HISTORY[:1], HISTORY[[0, 0, 1, 0, 1]] / 7],
+    examples=[HISTORY, HISTORY[:1], HISTORY[[0, 0, 1, 0, 1, 2, 1]] / 7],
     mistakes={
         "wraps round": (
             "Index -1 is the last table. The first table has none before it, so start at 1.",
@@ -534,7 +534,7 @@ plt.xticks(range(len(gammas)), gammas)
 plt.yticks(range(len({ticks})), {ticks}){labels}"""
 
 
-SETTINGS = product([0.1, 0.5], [0.8, 0.9, 0.99], [0.9, 0.95, 0.99])
+SETTINGS = product([0.5, 0.1], [0.8, 0.9, 0.99], [0.9, 0.95, 0.99])
 SCORES = {setting: round(0.03 * (7 * i % 18), 2) for i, setting in enumerate(SETTINGS)}
 ROW_TICKS = ["the sorted list of row ticks"]
 OTHER_DECAYS = "cube[..., 0]", "cube[..., -1]", "cube.mean(axis=2)", "cube.max(axis=2)"

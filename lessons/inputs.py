@@ -160,7 +160,7 @@ def table_pairs(rng: Generator, kind: str = "mixed", names: str = "Q_new Q_old")
 
 @generator
 def histories(rng: Generator) -> Cases:
-    for length in 2, 5, 1, 3:
+    for length in 2, 5, 1, 3, 23:
         yield {"tables": _table(rng, (length, 3, 2))}
     yield {"tables": _table(rng, (2, 2, 3))[[0, 0, 1, 0, 1]]}
 
@@ -239,7 +239,7 @@ def scores(rng: Generator, count: int = 8, with_decay: bool = False) -> Cases:
     """Scores of whole sweeps. Past the sixth, several settings tie for the lead, or all score 0."""
     for index in range(count):
         decays = _values(rng, 3)
-        keys = list(product(_values(rng, 3), _values(rng, 2), decays))
+        keys = list(product(_values(rng, 3), _values(rng, 2)[::-1], decays))
         values = _table(rng, (len(keys),), low=0, high=1).clip(0, {6: 0.5, 7: 0}.get(index, 1))
         case: Case = {"scores": dict(zip(keys, values.tolist(), strict=True))}
         yield case | ({"decay": decays[1]} if with_decay else {})

@@ -38,6 +38,12 @@ def home_of(masters, function):
         ("table_bytes", "n = levels**n_sensors\nprint(n * n_actions * 8)", "prints for returns", "print(n * n_actions * 8)"),
         ("grid_reward", "if target is shelf: return -10\nreturn 10 if target == goal else -1", "wrong comparison", "if target is shelf: return -10"),
         ("discounted_return", "t = i = 0\nwhile i < len(rewards):\n    t += rewards[i] * gamma**i\nreturn t", "a loop stands still", "while i < len(rewards):"),
+        ("discounted_return", "t = 0\nfor r in rewards:\n    t += r * gamma ** rewards.index(r)\nreturn t", "first of equal items", "t += r * gamma ** rewards.index(r)"),
+        ("best_setting", "best, top = None, -1\ntop = -1\nfor key in scores:\n    if scores[key] > top:\n        best = key\nreturn best", "a variable stands still", "best = key"),
+        ("grid_reward", "if target == 'shelf': return -10\nreturn 10 if target == 'goal' else -1", "a name in quotes", "if target == 'shelf': return -10"),
+        ("plot_deltas", f"{CURVE}plt.axvline(threshold){LABELS}", "no threshold line", "plt.axvline(threshold)"),
+        ("sweep", "return {k: trainer(env, Settings(alpha=k[0], gamma=k[1], epsilon_decay=k[2]), seeds)\n        for k in zip(alphas, gammas, decays)}", "zip for all combinations", "for k in zip(alphas, gammas, decays)}"),
+        ("wobble", "c = np.mean([r.success for r in runs], axis=0)\nreturn np.ptp(c[-last:])", "averages first", "c = np.mean([r.success for r in runs], axis=0)"),
         ("select_action", "if rng.random() < epsilon:\n    return rng.integers(len(Q[0]))\nreturn Q[state].argmax()", "no tie-breaking", "return Q[state].argmax()"),
     ],
 )  # fmt: skip
@@ -113,7 +119,7 @@ def test_any_one_edit_of_a_right_function_is_undone_and_the_search_repeats(pick)
     expected = [{"the result": sum(x for x in c["xs"] if x > c["low"])} for c in cases]
     maker = Workshop("f", right, {}, call, cases)
     kinds = "wrong comparison", "wrong number", "wrong kind of assignment", "off by one"
-    slips = [v[-1].code for n, _, _ in maker.edits_of(0) if (v := maker.versions[n])[-1].slip in kinds]  # fmt: skip
+    slips = [v[-1].code for _, n, _, _ in maker.edits_of(0) if (v := maker.versions[n])[-1].slip in kinds]  # fmt: skip
     found = []
     for _ in range(2):
         workshop = Workshop("f", slips[pick % len(slips)], {}, call, cases)
@@ -130,7 +136,7 @@ def test_any_function_can_be_edited():
         is_body = isinstance(function, str)
         code = f"def f(Q, rng):\n{textwrap.indent(function, '  ')}" if is_body else inspect.getsource(function)  # fmt: skip
         workshop = Workshop("f", code, {"np": 0}, call, [])
-        for number, _, _ in workshop.edits_of(0)[::50]:
+        for _, number, _, _ in workshop.edits_of(0)[::50]:
             ((line, _, _),) = workshop.describe(number)[1]
             assert line in code
 

@@ -93,7 +93,7 @@ def _survivors(master: Master, name: str, reference: Solution, own: Solution) ->
     kernel.begin_test()
     workshop = RemoteWorkshop(kernel, name, code := kernel.describe(name).code, inputs)
     mutants, tested, said = Mutants(workshop, inputs), len(shown) + len(hidden), set()
-    for number, cost, _ in workshop.edits_of(0) if tested else ():
+    for _, number, cost, _ in workshop.edits_of(0, []) if tested else ():
         if cost > 1 or mutants.work <= 0 or mutants.first_failure(number, range(len(shown))):
             continue
         found = mutants.first_failure(number, range(len(shown), tested))

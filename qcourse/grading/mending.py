@@ -16,7 +16,7 @@ from qcourse.grading.solution import Solution
 from qcourse.runtime.diagnosis import Diagnosis, with_repair
 from qcourse.runtime.probes import Case, Function
 from qcourse.runtime.readings import Reading
-from qcourse.runtime.repair.search import LESS_WORK, WORK, Search
+from qcourse.runtime.repair.search import LESS_WORK, WORK, Offer, Search
 from qcourse.source import Test
 
 MOST_PROOFS = 8  # repairs that are put to the test cell itself
@@ -29,21 +29,18 @@ class Inputs(NamedTuple):
     cases: list[Case]
     expected: list[Reading]
     shown: int
+    is_secret: bool = False  # then a hint could give the result away
 
 
 @functools.lru_cache(maxsize=256)
-def inputs_of(master: Master, test: Test) -> Inputs | None:
-    """None where the results are secret. No student's child may be running."""
+def inputs_of(master: Master, test: Test) -> Inputs:
+    """No student's child may be running."""
     with (
         contextlib.closing(Solution(master, "reference")) as reference,
         contextlib.closing(Solution(master, "student")) as solution,
     ):
         exercise, cases, expected = tried_on(reference, test, solution.running())
-        return (
-            None
-            if exercise.secret
-            else Inputs(exercise.probe, cases, expected, len(exercise.shown))
-        )
+        return Inputs(exercise.probe, cases, expected, len(exercise.shown), exercise.secret)
 
 
 class RemoteWorkshop:
@@ -53,8 +50,9 @@ class RemoteWorkshop:
         self.ask = functools.partial(kernel.ask, "in_workshop")
         kernel.ask("open_workshop", name, code, inputs.probe, inputs.cases)
 
-    def edits_of(self, number: int) -> list[tuple[int, int, int]]:
-        return [(int(a), int(b), int(c)) for a, b, c in self.ask("edits_of", number)[:20_000]]
+    def edits_of(self, number: int, failing: list[int]) -> list[Offer]:
+        offers = self.ask("edits_of", number, failing)[:20_000]
+        return [Offer(*map(int, offer)) for offer in offers]
 
     def run(self, numbers: list[int], cases: list[int], most: int) -> tuple[list[Any], int]:
         readings, work = self.ask("run", numbers, cases, most)

@@ -103,7 +103,7 @@ class Tries:
             found = auto.diagnosis
             if auto.points is None or found in (None, NOT_WRITTEN) or "def " not in code:
                 continue
-            if found and (inputs := inputs_of(self.master, test)):
+            if found and (not (inputs := inputs_of(self.master, test)).is_secret or found.is_named):
                 with (
                     contextlib.closing(self.reference),
                     contextlib.closing(Lender(self.master, self._lendable(test))) as lender,

@@ -27,7 +27,7 @@ from qcourse.runtime.diagnosis import (
 )
 from qcourse.runtime.patience import OutOfPatience, patience
 from qcourse.runtime.probes import Namespace, call, error_reading, names_in, observe
-from qcourse.runtime.repair.search import LESS_WORK, Search
+from qcourse.runtime.repair.search import WORK, Search
 from qcourse.runtime.repair.workshop import Workshop, definitions_behind
 
 RUN_ALL = "Choose Run all. A restart forgets everything, so every cell must run again."
@@ -36,6 +36,7 @@ WAITS = "waits for "
 COLOURS = {"✓": "\x1b[32m", "✗": "\x1b[31m"}  # which every notebook theme has legible shades of
 # An edited version of such code could overwrite the wrong file.
 TOUCHES_FILES = re.compile(r"\b(os|shutil|subprocess)\.|\.(write|save|dump|to_csv|unlink|rename)")
+SEARCH_SECONDS = 1.5  # on a slow machine, or with slow libraries, this ends it before its count
 FEWEST_ASSERTIONS = 2  # with fewer, too many edits would pass
 
 
@@ -218,7 +219,7 @@ class Checks:
             return diagnosis
         cases: list[Any] = assertions_in(_block_at(frame))
         probe, expected = call, [dict[str, Any]()] * len(cases)
-        if examples and not examples[0].is_secret:
+        if examples and (diagnosis.is_named or not examples[0].is_secret):  # which shows no hint
             probe, cases, expected = (
                 examples[0].probe,
                 examples[0].cases + cases,
@@ -230,7 +231,7 @@ class Checks:
         if not code or TOUCHES_FILES.search(code):
             return diagnosis
         workshop = Workshop(name, code, namespace, probe, cases)
-        search = Search(workshop, expected, LESS_WORK * (1 if diagnosis.is_named else 3))
+        search = Search(workshop, expected, WORK, SEARCH_SECONDS)
         for number in search.repairs():
             return with_repair(diagnosis, *workshop.describe(number))
         return diagnosis._replace(line=diagnosis.line or workshop.certain_line(search.failing))

@@ -164,6 +164,5 @@ def with_repair(found: Diagnosis, code: str, slips: Sequence[Sequence[str]]) -> 
     size = "One small change" if len(slips) == 1 else "A few small changes"
     why = f"{hints[0].upper()}{hints[1:]}. {size} there would make it pass."
     mistake = " and ".join(dict.fromkeys(kind for _, kind, _ in slips))
-    return Diagnosis(
-        mistake, found.example, f"{why} {found.why * bool(is_telling)}".strip(), lines, code
-    )
+    why += f" {found.why}" if found.line or found.mistake == TOO_SLOW.mistake else ""
+    return Diagnosis(mistake, found.example, why.strip(), lines, code)

@@ -15,6 +15,7 @@ import random
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,10 @@ def read(
             return value
         if type(value) is np.ndarray or (type(value) in (list, tuple) and _is_flat(value)):
             return copy.copy(value)
+        if type(value) is list:
+            return [*map(fresh, value)]
+        if isinstance(value, SimpleNamespace):
+            return type(value)(**{name: fresh(part) for name, part in vars(value).items()})
         return copy.deepcopy(value, generators if isinstance(value, GENERATORS) else None)
 
     try:
@@ -139,11 +144,12 @@ def error_reading(error: BaseException, namespace: Namespace | None = None) -> R
     line, detail, known = "", str(error)[:250], list[str]()
     for frame, number in traceback.walk_tb(error.__traceback__):
         if frame.f_globals is namespace and frame.f_code.co_filename != CASE:
-            line = linecache.getline(frame.f_code.co_filename, number or 0).strip()
+            line = linecache.getline(frame.f_code.co_filename, number or 0).strip() or line
             known = [*frame.f_code.co_varnames, *namespace, *frame.f_builtins]
     if isinstance(error, NameError | AttributeError) and isinstance(error.name, str):
         known = dir(error.obj) if isinstance(error, AttributeError) else known
         others = [name for name in known if name != error.name and name[:1] != "_"]
-        for close in difflib.get_close_matches(error.name, others, 1, 0.75):
+        longer = [name for name in others if name == f"set_{error.name}"]
+        for close in longer or difflib.get_close_matches(error.name, others, 1, 0.75):
             detail += f"{CLOSE}`{close}`?"
     return {"error": type(error).__name__, "detail": detail, "line": line[:200]}

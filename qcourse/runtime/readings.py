@@ -125,7 +125,8 @@ def first_difference(reading: Reading, expected: Reading) -> str | None:
     return next(filter(None, found), None)
 
 
-def difference(got: Any, want: Any, name: str = "the result") -> str | None:
+def difference(got: Any, want: Any, name: str = "") -> str | None:
+    """Without the fact's name, the words are not worked out."""
     if isinstance(want, dict) and (pattern := PATTERNS.get(next(iter(want), None))):
         return pattern(got, want, name)
     places: Any = None
@@ -137,7 +138,7 @@ def difference(got: Any, want: Any, name: str = "the result") -> str | None:
         for place in places:
             if got[place] != want[place] or isinstance(want[place], dict):
                 is_table = name.endswith("]") and isinstance(want, list)
-                label = f"{name[:-1]}, {place}]" if is_table else f"{name}[{show(place)}]"
+                label = f"{name[:-1]}, {place}]" if is_table else name and f"{name}[{show(place)}]"
                 if found := difference(got[place], want[place], label):
                     return found
         return None
@@ -147,6 +148,8 @@ def difference(got: Any, want: Any, name: str = "the result") -> str | None:
         with contextlib.suppress(OverflowError):
             if math.isclose(got, want, rel_tol=1e-6, abs_tol=1e-11):
                 return None
+    if not name:
+        return "it differs"
     if type(want) is bool and name.startswith("whether "):
         return f"it is {'not ' * want}true that {name.removeprefix('whether ')}"
     digits = 9 if show(got) == show(want) else 6

@@ -15,6 +15,7 @@ class Text:
         self.code, self.tree = code, ast.parse(code)
         self.lines = code.split("\n")
         self.starts = [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
+        self.spans: dict[ast.AST, tuple[int, int]] = {}
         nodes = list(ast.walk(self.tree))
         self.parents = {part: node for node in nodes for part in ast.iter_child_nodes(node)}
         looked_up = (self.of(node) for node in nodes if isinstance(node, ast.Subscript))
@@ -25,21 +26,22 @@ class Text:
         waiting: list[ast.AST] = [*function.body[::-1]]
         while waiting:
             yield (node := waiting.pop())
-            if not isinstance(node, ast.JoinedStr | ast.Raise | ast.Assert):
+            if self.is_editable(node) and not isinstance(node, ast.Assert):
                 waiting += list(ast.iter_child_nodes(node))[::-1]
 
     def is_editable(self, node: Any) -> bool:
         """False for a docstring, a stub and the like."""
-        value = node.value if isinstance(node, ast.Expr) else node
-        is_text = isinstance(value, ast.Constant) and isinstance(value.value, str)
-        return not (is_text or isinstance(node, ast.JoinedStr | ast.Raise | ast.Pass | ast.Starred))
+        is_idle = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        return not (is_idle or isinstance(node, ast.JoinedStr | ast.Raise | ast.Pass | ast.Starred))
 
     def _offset(self, line: int, column: int) -> int:
         return self.starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
 
     def span(self, node: Any) -> tuple[int, int]:
-        start = self._offset(node.lineno, node.col_offset)
-        return start, self._offset(node.end_lineno, node.end_col_offset)
+        if node not in self.spans:
+            start = self._offset(node.lineno, node.col_offset)
+            self.spans[node] = start, self._offset(node.end_lineno, node.end_col_offset)
+        return self.spans[node]
 
     def of(self, node: ast.AST) -> str:
         return self.code[slice(*self.span(node))]
@@ -66,8 +68,8 @@ class Text:
             self.code[start : self.span(left)[1]] + changed + self.code[self.span(right)[0] : end]
         )
 
-    def replacing(self, nodes: list[ast.expr], new: str) -> str:
-        return self.with_parts(None, {node: self._fitted(node, new) for node in nodes})
+    def replacing(self, parts: dict[ast.expr, str]) -> str:
+        return self.with_parts(None, {node: self._fitted(node, new) for node, new in parts.items()})
 
     def _fitted(self, node: ast.expr, new: str) -> str:
         """In brackets, where it could otherwise bind to its neighbours."""
@@ -121,8 +123,9 @@ class Text:
             return start - 1, node.end_lineno, node, ""
         return start, node.end_lineno, node, "pass"
 
-    def instead(self, node: ast.stmt, new: str) -> str:
-        return self._changed((node.lineno - 1, node.end_lineno, node, new))
+    def instead(self, node: ast.stmt, new: str, first: ast.stmt | None = None) -> str:
+        """With `first`, in place of all statements from that one to this."""
+        return self._changed(((first or node).lineno - 1, node.end_lineno, node, new))
 
     def before(self, node: ast.stmt, new: str) -> str:
         return self._changed((node.lineno - 1, node.lineno - 1, node, new))

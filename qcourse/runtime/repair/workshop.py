@@ -6,30 +6,31 @@ import contextlib
 import difflib
 import itertools
 import linecache
-import sys
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator
-from types import FrameType, FunctionType, SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from qcourse.runtime.patience import OutOfPatience, patience
 from qcourse.runtime.probes import Case, Function, Namespace, names_in, read, silence
 from qcourse.runtime.readings import Reading
-from qcourse.runtime.repair.expressions import Edit, Editor
+from qcourse.runtime.repair.additions import added_steps
+from qcourse.runtime.repair.edit import Edit, Subject
+from qcourse.runtime.repair.expressions import expression_edits
+from qcourse.runtime.repair.meter import FILE, Meter, Runaway
 from qcourse.runtime.repair.statements import statement_edits
 from qcourse.runtime.repair.text import Text
 from qcourse.runtime.stubs import StubRemover
 
-FILE = "<edited>"
 OWN_LINES = 20_000  # that one call of the answer itself may run
 MOST_LINES = 600  # for an edited version, or else four times what the answer needs
-MOST_ITEMS = 5_000  # in a variable, or bits in a number
 MOST_CHARACTERS = 6000
 TRY_COST = 200  # of making and compiling one version, in lines run
+OVERTIME_COST = 300_000
+HEAVY = 1500  # work past which a case is mostly a library's
 ENDLESS = {"error": "no end"}
-
-
-class Runaway(BaseException):
-    pass
+COSMETIC = re.compile(r"\b(print|title|legend|subplots|grid|show|colorbar|[xy]scale)\(|figsize")
 
 
 def definitions_behind(name: str, namespace: Namespace, exercises: Collection[str]) -> str:
@@ -61,28 +62,53 @@ class Workshop:
         self.name, self.namespace, self.probe, self.cases = name, namespace, probe, cases
         self.versions: list[tuple[Edit, ...]] = [(Edit(0, 0, "", "", code),)]
         self.fields = list(dict.fromkeys(_fields_of(cases[:3])))
-        self.last_line = 0
         self.seen = {code}
-        self.known = dict.fromkeys(n for n in [*namespace, *vars(builtins)] if n[:1] != "_")
-        self.lines, self.work, self.most_lines = 0, 0, MOST_LINES
+        self.known = {n: v for n, v in (vars(builtins) | namespace).items() if n[:1] != "_"}
+        self.work, self.most_lines = 0, MOST_LINES
+        self.meters: dict[int, Meter] = {}  # of the answer itself, by case
 
-    def edits_of(self, number: int) -> list[tuple[int, int, int]]:
-        """Makes every version that is one edit further. Returns their numbers, costs and sizes."""
-        steps, first = self.versions[number], len(self.versions)
+    def edits_of(self, number: int, failing: Collection[int] = ()) -> list[Any]:
+        """Makes every version that is one edit further, and returns the fields of their Offers.
+
+        Each kind of slip is about as likely as another of its cost, however many edits it has.
+        """
+        steps, edits = self.versions[number], dict[str, Edit]()
         with contextlib.suppress(SyntaxError, RecursionError):
             text = Text(steps[-1].code if len(steps[-1].code) <= MOST_CHARACTERS else "")
             members = (n for top in text.tree.body for n in [top, *getattr(top, "body", [])])
-            for node in members:
-                if isinstance(node, ast.FunctionDef) and not isinstance(
-                    text.parents[node], ast.FunctionDef
-                ):
-                    editor = Editor(text, node, self.known, self.fields)
-                    for edit in [*editor.edits(), *statement_edits(editor)]:
-                        if edit.code not in self.seen:
-                            self.seen.add(edit.code)
-                            self.versions.append((*steps, edit))
-        new = ((n, self.versions[n][-1]) for n in range(first, len(self.versions)))
-        return [(n, edit.cost, edit.size) for n, edit in new]
+            for node in (node for node in members if isinstance(node, ast.FunctionDef)):
+                if not isinstance(text.parents[node], ast.FunctionDef):
+                    subject = Subject(text, node, self.known, self.fields)
+                    for rules in expression_edits, statement_edits, added_steps:
+                        for edit in sorted(rules(subject), key=lambda edit: edit.cost):
+                            if edit.code not in self.seen:
+                                edits.setdefault(edit.code, edit)
+        self.seen.update(edits)
+        lines, offers = steps[-1].code.split("\n"), []
+        odds = {n: self._odds_of_line(n, line, failing) for n, line in enumerate(lines, 1)}
+        kinds = Counter((edit.slip, edit.cost) for edit in edits.values())
+        for edit in sorted(edits.values(), key=lambda edit: -edit.line):
+            against = int(
+                (kinds[edit.slip, edit.cost] + 2) ** 0.85 * 3**edit.cost * odds[edit.line]
+            )
+            against = against // 4 + 1 if edit.slip == steps[-1].slip else against  # a habit
+            offers.append((against, len(self.versions), edit.cost, edit.size))
+            self.versions.append((*steps, edit))
+        return offers
+
+    def _odds_of_line(self, number: int, line: str, failing: Collection[int]) -> int:
+        """Low for one that crashes, or that only failing cases run. High if none of them does."""
+        own = self.versions[0][0].code.split("\n")
+        number = (
+            own.index(line) + 1 if line in own and own[number - 1 : number] != [line] else number
+        )
+        runs = {case: number in meter.work_until for case, meter in self.meters.items()}
+        wrong = [runs.pop(case) for case in failing if case in runs]
+        crashes = {self.meters[case].crash_line for case in failing if case in self.meters}
+        if number in crashes or (wrong and all(wrong) and not all(runs.values())):
+            return 1
+        is_idle = wrong and not any(wrong) and crashes == {0}
+        return 16 if is_idle or COSMETIC.search(line) else 2
 
     def run(
         self, numbers: list[int], cases: list[int], most: int
@@ -101,24 +127,17 @@ class Workshop:
         exec(self._compiled(number), self.namespace)
 
     def certain_line(self, failing: list[int]) -> str:
-        """Its only statement, a loop that does not end, or the return of every wrong result."""
+        """Its only statement, or a loop that does not end."""
         with contextlib.suppress(SyntaxError, ValueError, KeyError):
             (function,) = (text := Text(self.versions[0][0].code)).tree.body
             body = [node for node in vars(function)["body"] if text.is_editable(node)]
             if len(body) == 1 and body[0].lineno == body[0].end_lineno:
                 return text.of(body[0])
             if failing and self.run([0], failing[:1], 1)[0] == [[ENDLESS]]:
+                last = self.meters[failing[0]].last_line
                 loops = (n for n in ast.walk(function) if isinstance(n, ast.While))
-                *_, loop = (n for n in loops if n.lineno <= self.last_line <= (n.end_lineno or 0))
+                *_, loop = (n for n in loops if n.lineno <= last <= (n.end_lineno or 0))
                 return text.lines[loop.lineno - 1].strip()
-            returns = {n.lineno: n for n in ast.walk(function) if isinstance(n, ast.Return)}
-            ends = set()
-            for case in failing[:4] if len(returns) > 1 else ():
-                self.run([0], [case], 1)
-                ends.add(self.last_line)
-            (end,) = ends
-            if isinstance(returns[end].value, ast.Call | ast.Subscript | ast.BinOp):
-                return text.lines[end - 1].strip()
         return ""
 
     def _compiled(self, number: int) -> Any:
@@ -131,47 +150,37 @@ class Workshop:
         scope = dict(self.namespace)
         self.work += TRY_COST
         readings: list[Reading] = []
-        most = self.most_lines if number else OWN_LINES
         try:
             compiled = self._compiled(number)
-            with patience(0.5 + len(cases) / 4), self._counting(most):
+            with patience(0.5 + len(cases) / 4):
                 exec(compiled, scope)
-                for index in cases:
-                    readings.append(
-                        read(self.probe, scope[self.name], self.cases[index], scope, brief)
-                    )
-                    if not number:
-                        self.most_lines = max(self.most_lines, 4 * self.lines)
-        except (Exception, Runaway, OutOfPatience):  # which would cost as much on every case
+                readings.extend(self._read(number, case, scope) for case in cases)
+        except OutOfPatience:
+            self.work += OVERTIME_COST
+        except (Exception, Runaway):  # which would cost as much on every case
             pass
         return readings + [ENDLESS] * (len(cases) - len(readings))
 
-    @contextlib.contextmanager
-    def _counting(self, most: int) -> Iterator[None]:
-        """Limits are counts, not times, so that a search repeats exactly."""
-
-        def on_line(frame: FrameType, *_: Any) -> Any:
-            self.lines, self.work, self.last_line = self.lines + 1, self.work + 1, frame.f_lineno
-            is_due = self.lines > 40 and not self.lines % 8
-            if is_due and (self.lines > most or any(map(_is_huge, frame.f_locals.values()))):
-                self.work += self.lines
-                raise Runaway
-            return on_line
-
-        def on_call(frame: FrameType, *_: Any) -> Any:
-            self.work += 2
-            if frame.f_code.co_filename != FILE:
-                return None
-            if not frame.f_back or frame.f_back.f_code.co_filename != FILE:
-                self.lines = 0
-            return on_line
-
-        previous = sys.gettrace()
-        sys.settrace(on_call)
+    def _read(self, number: int, case: int, scope: Namespace) -> Reading:
+        """Counting is slow. A version that cannot run away is charged what the answer took."""
+        meter, own, code = Meter(), self.meters.get(case), self.versions[number][-1].code
+        request = self.probe, scope[self.name], self.cases[case], scope, meter.on_error
+        if number and own and not own.crash_line:
+            may_loop = "while" in code or (own.work < HEAVY and "for" in code)
+            if not (may_loop or code.count(f"{self.name}(") > 1):
+                reading = read(*request)
+                self.work += own.work_until.get(meter.crash_line or -1, own.work) // 2
+                return reading
         try:
-            yield
+            with meter.counting(self.most_lines if number else OWN_LINES):
+                reading = read(*request)
         finally:
-            sys.settrace(previous)
+            self.work += meter.work
+            if not number:
+                self.meters[case] = meter
+        if not number:
+            self.most_lines = max(self.most_lines, 4 * meter.lines)
+        return reading
 
     def describe(self, number: int) -> tuple[str, list[tuple[str, str, str]]]:
         """The edited text. For each edit: the student's own line, the slip, and a hint."""
@@ -193,13 +202,3 @@ def _fields_of(value: Any) -> Iterator[str]:
     elif isinstance(value, list | tuple | dict):
         for item in itertools.islice(value.values() if isinstance(value, dict) else value, 10):
             yield from _fields_of(item)
-
-
-def brief(error: BaseException) -> Reading:
-    return {"error": type(error).__name__}
-
-
-def _is_huge(value: Any) -> bool:
-    if type(value) is int:
-        return value.bit_length() > MOST_ITEMS
-    return type(value) in (list, tuple, str) and len(value) > MOST_ITEMS
