@@ -71,8 +71,7 @@ def test_random_moves_teach_the_exact_table(code, rule):
     runs = fast_train(ICE, settings, range(8), rule=rule)
     exact = table_of_random_play(0.9) if rule == "sarsa" else optimal_table(ICE, 0.9)
     assert np.mean([run.Q for run in runs], axis=0) == pytest.approx(exact, abs=0.015)
-    if rule != "sarsa":
-        assert np.mean([run.rewards for run in runs]) == pytest.approx(0.01394, abs=0.0003)
+    assert np.mean([run.rewards for run in runs]) == pytest.approx(0.01394, abs=0.0003)
 
 
 @pytest.mark.slow

@@ -63,6 +63,11 @@ def _compile(width: int, outcomes: int, rule: str, random_ties: bool) -> Callabl
 
                 ahead, table_start = row_maxima[u64(next_state)], 0
                 if on_policy:
+                    if planned < 0:  # the first move has used these draws
+                        agent_bits = agent_bits * times + plus
+                        explore_draw = i64(agent_bits >> shift)
+                        agent_bits = agent_bits * times + plus
+                        action_draw = i64(agent_bits >> shift)
                     planned = i64(
                         best_cells[next_state * width + (action_draw * n_best[next_state] >> 32)]
                     )
