@@ -1,6 +1,7 @@
 """The tests of the tests."""
 
 import dataclasses
+import itertools
 import math
 import re
 
@@ -15,16 +16,27 @@ from tests.conftest import losses, result_of
 from tests.notebooks import ASSIGNMENTS, ROOT, TORCH, answers, blank, solved
 
 
-def case(answer):
-    marks = [pytest.mark.torch] * (answer.function in TORCH)
-    return pytest.param(answer, marks=marks, id=f"{answer.function}: {answer.mistake or 'right'}")
+def judged(master, work):
+    return judge_code(master, [c["source"] for c in work["cells"] if c["cell_type"] == "code"])
 
 
-@pytest.mark.parametrize("answer", [case(answer) for answer in answers()])
-def test_an_answer_is_judged_in_its_own_column_and_its_mistake_is_named(masters, answer):
-    work = solved(answer.assignment, **{answer.function: answer.body})
-    found = {name: f.mistake for name, f in losses(masters[answer.assignment], work).items()}
-    assert found == ({answer.function: answer.mistake} if answer.mistake else {})
+def rounds():
+    """Each holds the next answer to every function of an assignment."""
+    for name, needs_torch in itertools.product(ASSIGNMENTS, (False, True)):
+        own = [
+            a for a in answers() if a.assignment == name and (a.function in TORCH) == needs_torch
+        ]
+        groups = (list(group) for _, group in itertools.groupby(own, lambda a: a.function))
+        for number, some in enumerate(itertools.zip_longest(*groups)):
+            marks, label = [pytest.mark.torch] * needs_torch, f"{name}{'-torch' * needs_torch}"
+            yield pytest.param(name, [a for a in some if a], marks=marks, id=f"{label}-{number}")
+
+
+@pytest.mark.parametrize(("name", "some"), list(rounds()))
+def test_each_answer_is_judged_in_its_own_column_and_its_mistake_is_named(masters, name, some):
+    auto_marks = judged(masters[name], solved(name, **{a.function: a.body for a in some}))
+    lost = {test: v.diagnosis.mistake for test, v in auto_marks.items() if v.points is not None and v.diagnosis}  # fmt: skip
+    assert lost == {f"test_{a.function}": a.mistake for a in some if a.mistake}
 
 
 def test_every_function_has_right_and_wrong_answers(masters):
@@ -39,10 +51,7 @@ def test_every_function_has_right_and_wrong_answers(masters):
 def test_an_empty_answer_earns_nothing(masters, name, body):
     master = masters[name]
     work = solved(name, **dict.fromkeys(master.functions, body)) if body else blank(name)
-    auto_marks = judge_code(
-        master, [c["source"] for c in work["cells"] if c["cell_type"] == "code"]
-    )
-    assert {v.points for v in auto_marks.values()} - {None} == {0}
+    assert {v.points for v in judged(master, work).values()} - {None} == {0}
 
 
 def test_a_replay_reports_the_first_wrong_update(masters):
@@ -76,6 +85,7 @@ def test_a_regrade_repeats_even_an_unseeded_coin(masters):
     assert first.auto_marks == second.auto_marks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch", range(4))
 def test_right_answers_lose_no_mark_under_100_seeds(masters, batch):
     """Each seed takes the next assignment, and other right answers to all of its functions."""
@@ -86,9 +96,7 @@ def test_right_answers_lose_no_mark_under_100_seeds(masters, batch):
             name, **{right[i].function: right[i].body for i in rng.permutation(len(right))}
         )
         master = dataclasses.replace(masters[name], seed=seed)
-        auto_marks = judge_code(
-            master, [c["source"] for c in work["cells"] if c["cell_type"] == "code"]
-        )
+        auto_marks = judged(master, work)
         assert [
             v.diagnosis for v in auto_marks.values() if v.points is not None and v.diagnosis
         ] == []
