@@ -150,6 +150,7 @@ def test_a_killed_scheduler_is_named_and_the_next_run_finishes(instructor, clust
     )
     while process.poll() is None and not any(instructor.root.glob("autograded/*/*/result.json")):
         time.sleep(0.01)
+    assert process.poll() is None, process.communicate()[0]
     scheduler.kill()
     output = process.communicate(timeout=120)[0]
     assert output.endswith(f"{address} was lost. {dask_cluster.KEPT}\n") and process.returncode

@@ -79,7 +79,8 @@ def test_the_example_class(desk):
     report = BeautifulSoup(
         (desk.root / "reports/frozenlake/report.html").read_text(), "html.parser"
     )
-    first = report.find(class_="card").get_text(" ")
+    cards = (card.get_text(" ") for card in report.find_all(class_="card"))
+    first = next(card for card in cards if "select_action" in card or "update_q_value" in card)
     assert all(word in first for word in ("no tie-breaking", "dee-argmax", "gus-ties"))
     with desk.gradebook() as book:
         stored = {s.student_id: s.score for s in book.assignment_submissions("frozenlake")}
@@ -262,7 +263,7 @@ def test_killed_interrupted_and_simultaneous_runs_end_like_an_undisturbed_one(in
         (results, 1, signal.SIGKILL),
         (results, 7, signal.SIGINT),
         (results, 16, signal.SIGKILL),
-        ("feedback/*/*/qtable.html", 16, signal.SIGKILL),
+        ("reports/qtable/grades.csv", 1, signal.SIGKILL),
     ]:
         before, process = count(pattern), instructor.start(*command)
         while process.poll() is None and count(pattern) < least:

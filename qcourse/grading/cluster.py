@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import pickle
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +14,8 @@ from qcourse.errors import CourseError
 from qcourse.grading.model import Master, engine_digest
 
 LOOK_SECONDS = 1.0  # between two counts of the workers
-ANSWER_SECONDS = 15  # for the scheduler
+CONNECT_SECONDS = 15
+ANSWER_SECONDS = 60  # for a busy scheduler
 WORKER_SECONDS = 60  # for a cluster without workers to get one
 KEPT = "All that was graded is kept: run this again."
 
@@ -26,9 +28,10 @@ class Cluster:
         self.looked = -math.inf
 
     def submit(self, call: Callable[[], Any]) -> Future[Any]:
-        # Bound in a partial, the arguments travel as they are, and Dask does not search them.
+        # As bytes, or the scheduler would fall silent while it imports what the call needs.
+        packed = pickle.dumps(call)
         with self._connected():
-            return self.executor.submit(call)
+            return self.executor.submit(lambda: pickle.loads(packed)())
 
     def size(self) -> int:
         """How many submissions it can grade at once. While that is none, this waits."""
@@ -79,7 +82,7 @@ def cluster(
         ) from None
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say what went wrong
     try:
-        client = Client(address, timeout=ANSWER_SECONDS, set_as_default=False)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise CourseError(f"No Dask scheduler answers at {address}: {error}") from None
     try:
