@@ -225,7 +225,7 @@ def test_a_download_is_recognised(course, instructor, tmp_path, layout, form):
     assert {
         n.split("/")[-1] if d == PNG else d for n, d in one.files().items() if n != "receipt.txt"
     } == {NEW, "policy.png"}
-    assert OTHER in two.files().values()
+    assert {OTHER, OLD} & set(two.files().values()) == {OTHER}
     assert (one.current.name, read_time(stamp_in(one.folder)), one.current.late) == (
         name,
         time,

@@ -112,6 +112,8 @@ def test_a_pattern_takes_every_assignment_with_work_and_export_has_each(desk, es
         ("essay", "ada"): "7.0",
         ("qtable", "ada"): "88.0",
     }
+    desk.run("qcourse", "report", "--partial")
+    assert "\nada,,7,,,88,95," in (desk.root / "reports/course.csv").read_text()
 
 
 def test_excluded_students_are_left_out_by_every_route(desk):

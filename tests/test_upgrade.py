@@ -64,6 +64,8 @@ def test_it_upgrades_and_regrades_with_nothing_lost(old):
     assert "first answer" in old.feedback("12")
     assert (old.scores("qtable"), old.scores("steps")) == ({"cy": "95"}, {"cy": "8"})
 
+    assert "Exceptional 0" in old.run("qcourse", "report")
+
     handed_out = read(old.root / "before-upgrade/release/qtable/qtable.ipynb")
     source = read(old.root / "source/qtable/qtable.ipynb")
     for name in "qtable", "steps":
