@@ -140,7 +140,7 @@ def test_a_picture_stands_where_the_answer_has_it(masters, reference):
 def test_code_under_a_question_stays_code_and_brings_its_figure(masters):
     drawn = cell("plt.plot(2*a*b)") | {"outputs": [{"data": {"image/png": ENCODED}}]}
     cells = [read_cell(one) for one in insert(blank("qtable"), "question1", drawn)["cells"]]
-    [answer] = lay_out(masters["qtable"], cells).answers.values()
+    [answer] = lay_out(masters["qtable"], cells, {}).answers.values()
     page = BeautifulSoup(typeset("\n\n".join(answer), {address(ENCODED): "#here"}), "html.parser")
     assert (page.pre.text, page.img["src"]) == ("plt.plot(2*a*b)\n", "#here")
 

@@ -187,8 +187,6 @@ class _Matcher:
 _matcher = functools.lru_cache(maxsize=8)(_Matcher)
 
 
-def lay_out(
-    master: Master, cells: list[Cell], pictures: dict[str, list[Figure]] | None = None
-) -> Layout:
+def lay_out(master: Master, cells: list[Cell], pictures: dict[str, list[Figure]]) -> Layout:
     """`pictures` are the files that were handed in too."""
-    return copy.copy(_matcher(master)).match(cells, pictures or {})
+    return copy.copy(_matcher(master)).match(cells, pictures)

@@ -3,9 +3,10 @@
 import json
 import keyword
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from qcourse.grading.document import Figure, address
 from qcourse.lexing import TOKEN
 
 WORDS = re.compile(r"[^\W\d_][,.:;]? ++[^\W\d_]|[^\W\0-\u0fff]{3}")  # two, in any script
@@ -45,8 +46,8 @@ def prose_in_code(code: str) -> Iterator[str]:
             yield typed.strip()
 
 
-def prose_in_files(files: dict[str, bytes], pictures: Iterable[str]) -> Iterator[str]:
-    """The text of notes, and the names of the documents and pictures that we cannot read."""
+def prose_in_files(files: dict[str, bytes], pictures: dict[str, list[Figure]]) -> Iterator[str]:
+    """The text of notes, the pictures, and the names of the documents that we cannot read."""
     for name, data in files.items():
         path = PurePosixPath(name.lower())
         if path.suffix in TEXT_FILES and path.name not in LMS_FILES and data.strip():
@@ -54,4 +55,6 @@ def prose_in_files(files: dict[str, bytes], pictures: Iterable[str]) -> Iterator
             yield f"From {name}:\n{text[:MAX_FILE_CHARACTERS].strip()}"
         elif path.suffix in DOCUMENTS:
             yield f"{name} {UNREAD}"
-    yield from (f"The picture {name} {UNREAD}" for name in pictures)
+    for name, found in pictures.items():
+        shown = "".join(f"\n\n![]({address(encoded)})" for _, encoded in found)
+        yield f"The picture {name} {UNREAD}{shown}"

@@ -47,8 +47,8 @@ def render_feedback(master: Master, card: Scorecard, notebook: bytes) -> bytes:
     return stamp_of(master, card) + text.encode()
 
 
-def write_feedback(master: Master, card: Scorecard, store: Store) -> bool:
-    """Only if what it shows has changed. Returns whether it had."""
+def write_feedback(master: Master, card: Scorecard, store: Store) -> None:
+    """Only if what it shows has changed."""
     folder = store.feedback.parent
     copy_stamps(store.attempts.folder, folder)
     for name in TIMESTAMP, SECRET:  # release_feedback crashes without them
@@ -58,10 +58,9 @@ def write_feedback(master: Master, card: Scorecard, store: Store) -> bool:
         stamp = stamp_of(master, card)
         with store.feedback.open("rb") as page:
             if page.read(len(stamp)) == stamp:
-                return False
+                return
     notebook = store.notebook.read_bytes() if card.score is not None else b""
     write_whole(store.feedback, render_feedback(master, card, notebook))
-    return True
 
 
 def _comments(master: Master, card: Scorecard) -> dict[str, str]:
