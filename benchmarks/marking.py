@@ -52,7 +52,6 @@ def made_up_class(course, size):
                 if path.name != "result.json":
                     os.link(path, home / path.name)
         (course / "autograded" / student / "frozenlake/result.json").write_text(json.dumps(result))
-    run(course, "qcourse", "report", "frozenlake")
     return course, deserved
 
 
@@ -100,6 +99,7 @@ def in_formgrader(browser, course, deserved):
     """At its best: the score alone, and its shortcut to the same box of the next student."""
     from nbgrader.api import Gradebook
 
+    run(course, "qcourse", "report", "frozenlake")
     with Gradebook(f"sqlite:///{course}/gradebook.db", "qcourse") as book:
         whose = {n.id: n.student.id for n in book.notebook_submissions("frozenlake", "frozenlake")}
     with jupyterlab(course, course.parent / "settings") as address:
@@ -148,10 +148,10 @@ def scale(browser, folder, size=2000):
     waits = page.evaluate(
         """(count) => Array.from({length: count}, () => {
             const start = performance.now();
-            for (const key of ["1", "2", "Enter"])
+            for (const key of ["a", "Enter"])
                 document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
             document.body.offsetHeight;
-            return (performance.now() - start) / 3 })""",
+            return (performance.now() - start) / 2 })""",
         size * len(QUESTIONS),
     )
     show("A key, median", statistics.median(waits), "ms")
@@ -162,7 +162,7 @@ def scale(browser, folder, size=2000):
     marks = save(page, press, course / "marks.json")
     for label in "qcourse report --marks, with new feedback for all", "The same again":
         timed(label, course, "report", "frozenlake", "--marks", marks)
-    assert set(first_marks(course).values()) == {4}
+    assert set(first_marks(course).values()) == {5}
 
 
 if __name__ == "__main__":

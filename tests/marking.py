@@ -79,12 +79,12 @@ def graded(tmp_path_factory, tmp_path, monkeypatch):
     return own
 
 
-def page_path(desk, marker=1):
-    return desk.root / f"reports/qtable/marking/marker-{marker}.html"
+def page_path(desk, marker=1, name="qtable"):
+    return desk.root / f"reports/{name}/marking/marker-{marker}.html"
 
 
-def data_of(desk, marker=1):
-    text = page_path(desk, marker).read_text("utf-8")
+def data_of(desk, marker=1, name="qtable"):
+    text = page_path(desk, marker, name).read_text("utf-8")
     return json.loads(BeautifulSoup(text, "html.parser").find(id="page").string)
 
 
@@ -108,10 +108,10 @@ def version(subject, value, marker="marker-1", after=None):
     return known | {"id": uuid.uuid4().hex, "replaces": replaces, "marker": marker, "value": value}
 
 
-def saved_file(desk, *versions):
+def saved_file(desk, *versions, name="qtable"):
     marks = [one for one in versions if "given_for" in one]
     items = [one for one in versions if "given_for" not in one]
     path = desk.root.with_name(f"{uuid.uuid4().hex}.json")
-    saved = {"qcourse_marks": 1, "assignment": "qtable", "marks": marks, "items": items}
+    saved = {"qcourse_marks": 1, "assignment": name, "marks": marks, "items": items}
     path.write_text(json.dumps(saved))
     return path

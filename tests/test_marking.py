@@ -1,5 +1,6 @@
 """From the rubric to the pages, and from markers' files to the gradebook and the feedback."""
 
+import base64
 import json
 
 import pytest
@@ -20,7 +21,7 @@ from tests.marking import (
     words,
     work,
 )
-from tests.notebooks import by_id, replacing
+from tests.notebooks import answer_question, by_id, cell, graded_cell, insert, replacing, solved
 
 graded = marking.graded
 
@@ -160,3 +161,47 @@ def test_a_wrong_file_changes_nothing(graded):
 def test_nothing_to_mark_is_an_error(graded, name):
     said = graded.run("qcourse", "mark", name, fails=True)
     assert ("Nothing is graded yet" if name == "frozenlake" else "no assignment") in said
+
+
+@pytest.mark.slow
+def test_tasks_code_answers_and_functions_that_share_a_cell(desk):
+    name, hidden = (
+        "frozenlake",
+        "### BEGIN SOLUTION\nplot()\n# Rubric: 2 for axes.\n### END SOLUTION",
+    )
+    code = graded_cell("drawing", hidden)
+    code["metadata"]["nbgrader"] |= {"grade": True, "points": 2}
+    task = graded_cell("style", "", 3) | {"cell_type": "markdown"}
+    task["source"] = "Be tidy.\n\nBEGIN MARK SCHEME\n\nRubric:\n- -1 for a mess\n\nEND MARK SCHEME"
+    task["metadata"]["nbgrader"] |= {"grade": False, "task": True}
+    del task["outputs"], task["execution_count"]
+    desk.edit_source(lambda nb: insert(nb, "question3", cell("Draw it.", "markdown") | {"id": "draw"}, code, task), name)  # fmt: skip
+    waiting = dict.fromkeys(["final_success", "episodes_to_reach"], "import colab_only\nreturn 0")
+    shown = {
+        "output_type": "display_data",
+        "data": {"image/png": base64.b64encode(sketch()).decode()},
+    }
+    drawn = code | {"source": "my_plot(2*a*b)", "outputs": [shown]}
+    desk.download({"ada.ipynb": insert(answer_question(solved(**waiting), "question1", LUCKY), "question3", drawn)}, name=name)  # fmt: skip
+    desk.run("qcourse", "mark", name)
+    parts = {part["title"]: part for part in data_of(desk, name=name)["parts"]}
+    for title, prompt, model in ("drawing", "Draw it.", "plot"), ("style", "Be tidy.", ""):
+        texts = "".join(parts[title]["answers"][0]["texts"])
+        assert "my_plot" in texts and texts.count('src="#attachment:') == 1
+        assert prompt in parts[title]["prompt"] and model in parts[title]["model"]
+
+    def mark(title, after=None, **value):
+        [member] = parts[title]["answers"][0]["members"]
+        return version(member | {"cell": parts[title]["cell"]}, ticks() | value, after=after)
+
+    marks = [mark(function, extra=1, comment=f"On {function}.") for function in waiting]
+    marks += [
+        mark("drawing", ticks={"axes": 2}),
+        mark("style", ticks={"a mess": -1}, comment="Tidy up."),
+    ]
+    for versions in marks, [mark("final_success", marks[0], extra=2, comment="Better.")]:
+        desk.run("qcourse", "report", name, "--marks", saved_file(desk, *versions, name=name))
+    row, page = desk.grades()["ada"], desk.feedback("ada")
+    assert [row[key] for key in (*waiting, "drawing", "style")] == ["2", "1", "2", "2"]
+    comments = "On final_success.", "Better.", "On episodes_to_reach.", "Tidy up."
+    assert [page.count(comment) for comment in comments] == [0, 1, 1, 1]

@@ -9,8 +9,6 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import nbformat
-
 from qcourse.grading.scripts import cells_of
 
 MAX_CELLS, MAX_LINES = 2_000, 30_000
@@ -126,6 +124,8 @@ def _raw_cells(name: str, data: bytes, text: str) -> Any:
         message = f"{name} is cut short or damaged: {str(error)[:200]}."
         raise Unreadable("truncated", message) from None
     if "worksheets" in notebook:
+        import nbformat  # which would cost every worker seconds
+
         _check_items(name, data, MAX_OLD_ITEMS)
         try:
             notebook = nbformat.convert(nbformat.reader.reads(text), 4)

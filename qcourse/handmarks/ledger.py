@@ -25,6 +25,7 @@ class Ledger:
     def __init__(self, book: Book, guides: dict[str, Guide]) -> None:
         self.book, self.maximum = book, book.master.points
         self.guides = {cell: guide for cell, guide in guides.items() if cell in book.graded}
+        self.repriced: set[str] = set()  # the cells with an item whose points are new
         self.points = {
             cell: {text: self.item(cell, text).current.value for text in guide.items}
             for cell, guide in self.guides.items()
@@ -43,6 +44,8 @@ class Ledger:
     def put_item(self, cell: str, text: str, lineage: Lineage) -> None:
         key, in_source = self._item_row(cell, text)
         self.points[cell][text] = points = lineage.current.value
+        if points != self.book.marking.get(key)["score"]:
+            self.repriced.add(cell)
         self._put(key, cell, points, {"in_source": in_source}, lineage)
 
     def _put(self, key: str, cell: str, score: Any, value: Any, lineage: Lineage) -> None:

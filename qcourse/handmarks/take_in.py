@@ -61,7 +61,7 @@ class _Taking:
 
     def reprice(self, student: str) -> None:
         """A mark that was in doubt stays so, since it keeps what it was given for."""
-        for cell in filter(self.ledger.points.get, self.ledger.points):
+        for cell in self.ledger.repriced:
             grade = self.ledger.grade(student, cell)
             value = self.ledger.value(grade, cell)
             if value != self.ledger.priced(cell, value):

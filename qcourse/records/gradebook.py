@@ -7,6 +7,7 @@ Formgrader showed when we last wrote. A hand mark that has appeared since was gi
 import contextlib
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 from nbgrader import api
@@ -73,7 +74,7 @@ def points_in(gradebook: Any, name: str) -> dict[str, float] | None:
 
 
 class Book:
-    """One assignment's part of the gradebook."""
+    """One assignment's part of the gradebook. Each table is read when it is first used."""
 
     def __init__(self, gradebook: Any, master: Master) -> None:
         self.master, self.session = master, gradebook.db
@@ -83,24 +84,41 @@ class Book:
         self.commented = {c.name: c.id for c in notebook.solution_cells + notebook.task_cells}
         HISTORY.metadata.create_all(self.session.connection())
 
-        def rows(model: Any, keys: str, *where: Any) -> Rows:
-            return Rows(
-                self.session, getattr(model, "__table__", model), tuple(keys.split()), *where
-            )
+    def _rows(self, model: Any, keys: str, *where: Any) -> Rows:
+        return Rows(self.session, getattr(model, "__table__", model), tuple(keys.split()), *where)
 
-        whole, part = api.SubmittedAssignment, api.SubmittedNotebook
+    @cached_property
+    def students(self) -> Rows:
+        return self._rows(api.Student, "id")
+
+    @cached_property
+    def submissions(self) -> Rows:
+        ours = api.SubmittedAssignment.assignment_id == self.assignment.id
+        return self._rows(api.SubmittedAssignment, "assignment_id student_id", ours)
+
+    @cached_property
+    def notebooks(self) -> Rows:
+        ours = api.SubmittedNotebook.notebook_id == self.notebook.id
+        return self._rows(api.SubmittedNotebook, "notebook_id assignment_id", ours)
+
+    @cached_property
+    def grades(self) -> Rows:
         ours = api.Grade.cell_id.in_(self.graded.values())
-        self.students = rows(api.Student, "id")
-        self.submissions = rows(
-            whole, "assignment_id student_id", whole.assignment_id == self.assignment.id
-        )
-        self.notebooks = rows(part, "notebook_id assignment_id", part.notebook_id == notebook.id)
-        self.grades = rows(api.Grade, "notebook_id cell_id", ours)
-        self.comments = rows(
-            api.Comment, "notebook_id cell_id", api.Comment.cell_id.in_(self.commented.values())
-        )
-        self.history = rows(HISTORY, "id", HISTORY.c.id.in_(select(api.Grade.id).where(ours)))
-        self.marking = rows(MARKING, "id", MARKING.c.cell_id.in_(self.graded.values()))
+        return self._rows(api.Grade, "notebook_id cell_id", ours)
+
+    @cached_property
+    def comments(self) -> Rows:
+        ours = api.Comment.cell_id.in_(self.commented.values())
+        return self._rows(api.Comment, "notebook_id cell_id", ours)
+
+    @cached_property
+    def history(self) -> Rows:
+        ours = select(api.Grade.id).where(api.Grade.cell_id.in_(self.graded.values()))
+        return self._rows(HISTORY, "id", HISTORY.c.id.in_(ours))
+
+    @cached_property
+    def marking(self) -> Rows:
+        return self._rows(MARKING, "id", MARKING.c.cell_id.in_(self.graded.values()))
 
     def lacks_history(self) -> bool:
         """Whether there are marks that a release before format 2 wrote."""
@@ -177,9 +195,17 @@ class Book:
         self.history.put(grade["id"], hand_mark=stored, questioned=False)
 
     def commit(self) -> None:
-        tables = self.students, self.submissions, self.notebooks, self.grades, self.comments
-        for table in (*tables, self.history, self.marking):
-            table.write()
+        for name in (
+            "students",
+            "submissions",
+            "notebooks",
+            "grades",
+            "comments",
+            "history",
+            "marking",
+        ):
+            if name in vars(self):
+                getattr(self, name).write()
         self.session.commit()
 
     def _put_student(self, card: Scorecard) -> None:
