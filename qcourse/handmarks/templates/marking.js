@@ -108,9 +108,9 @@ async function openFile(file) {
 
 // Marks
 
-const markOf = (answer) => valueOf(answer.members[0]) ?? NO_MARK;
+const markOf = (answer) => (answer.mark ??= valueOf(answer.members[0]) ?? NO_MARK);
 const isScored = (mark) => mark.extra !== null || Object.keys(mark.ticks).length > 0;
-const isMarked = (answer) => isScored(markOf(answer));
+const isMarked = (answer) => (answer.isMarked ??= isScored(markOf(answer)));
 const gist = (mark) => JSON.stringify(mark && [Object.keys(mark.ticks).sort(), mark.extra, mark.comment]);
 
 function ticked(part, ticks) {
@@ -126,6 +126,7 @@ const scoreOf = (part, mark) => Math.max(0, Math.min(ticked(part, mark.ticks) + 
 function give(change) {
   const answer = answers[at], mark = { ...markOf(answer), ...change };
   for (const member of answer.members) put(member, isScored(mark) || mark.comment ? mark : null);
+  answer.mark = answer.isMarked = null; // both are remembered, since each key counts the whole class
   lastMarked.set(answer.part, [answer, ...(lastMarked.get(answer.part) ?? []).filter((one) => one !== answer)].slice(0, 2));
 }
 
@@ -157,6 +158,7 @@ const lastMarked = new Map();
 
 // Identical answers are one, as long as their marks are the same.
 function arrange(key) {
+  lastMarked.clear();
   answers = page.parts.flatMap((part) => part.answers.flatMap((group) => {
     const alike = new Map();
     for (const member of group.members) {
@@ -258,7 +260,8 @@ function show() {
 
 function update() {
   const done = answers.filter(isMarked).length;
-  const unsaved = [...entries.values()].filter((entry) => !entry.saved).length;
+  let unsaved = 0;
+  for (const entry of entries.values()) unsaved += !entry.saved;
   $("unsaved").textContent = unsaved ? `Save: ${unsaved} not in a file yet` : "Nothing unsaved";
   $("save").className = unsaved ? "bad" : "soft";
   document.title = `${unsaved ? "● " : ""}Marking ${page.assignment}`;
