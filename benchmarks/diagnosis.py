@@ -11,6 +11,7 @@ import sys
 import time
 import tomllib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib
@@ -55,7 +56,7 @@ def self_check(notebook, function):
 def main(path, verbose):
     matplotlib.use("agg")
     masters = {name: load_master(Course.here(), name) for name in notebooks.ASSIGNMENTS}
-    homes = {test.function: (master, test) for master in masters.values() for test in master.tests}
+    homes = {t.function: (replace(m, tests=[t]), t) for m in masters.values() for t in m.tests}
     counts, times = Counter(), []
     for answer in tomllib.loads(path.read_text("utf-8"))["answer"]:
         master, test = homes[function := answer["function"]]

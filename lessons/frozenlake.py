@@ -488,6 +488,7 @@ EPISODES_TO_SETTLE = dict(
         (UNEVEN, 0.1),
         (ONE_LATE, 0.1),
         (ONE_LATE, 0.2),
+        (runs_of([0, 0.03, 0.1, 0.17, 0.24, 0.31]), 0.1),
     ],
     mistakes={
         "index for episodes": (

@@ -138,7 +138,10 @@ TABLE_BYTES = dict(
 ABOUT_ALPHA = "no learning rate", "old value overwritten", "weights swapped"
 
 ERROR_OF_STEP = dict(
-    examples=[(*step[:5], step[6]) for step in common.FLOAT_STEPS],
+    examples=[
+        *((*step[:5], step[6]) for step in common.FLOAT_STEPS),
+        (np.array([[0, 0], [3e-7, 0]]), 0, 1, 0, 1, 0.9),
+    ],
     mistakes=common.written_as(
         common.LOOK_UP + "alpha = 1\nreturn {new} - old",
         {

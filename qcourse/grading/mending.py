@@ -81,7 +81,8 @@ def mend(
     ):
         kernel.begin_test()
         workshop = RemoteWorkshop(kernel, test.function, code, inputs)
-        search = Search(workshop, inputs.expected, LESS_WORK if found.is_named else WORK)
+        work = LESS_WORK if found.is_named else 0 if inputs.is_secret else WORK
+        search = Search(workshop, inputs.expected, work)
         for number in itertools.islice(search.repairs(), MOST_PROOFS):
             workshop.ask("adopt", number)
             about = {name: kernel.describe(name) for name in exercises_in(reference.master, test)}

@@ -101,19 +101,17 @@ class Tries:
         for test in self._short():
             auto, code = self.auto_marks[test.id], self.code.get(test.function, "")
             found = auto.diagnosis
-            if auto.points is None or found in (None, NOT_WRITTEN) or "def " not in code:
+            if auto.points is None or not found or found == NOT_WRITTEN or "def " not in code:
                 continue
-            if found and (not (inputs := inputs_of(self.master, test)).is_secret or found.is_named):
-                with (
-                    contextlib.closing(self.reference),
-                    contextlib.closing(Lender(self.master, self._lendable(test))) as lender,
-                    contextlib.closing(
-                        Kernel(self.master, self._forgiving, lender=lender)
-                    ) as kernel,
-                    contextlib.suppress(Stopped),
-                ):
-                    list(kernel.pauses(set()))
-                    auto.diagnosis = mend(self.reference, test, kernel, code, inputs, found)
+            inputs = inputs_of(self.master, test)
+            with (
+                contextlib.closing(self.reference),
+                contextlib.closing(Lender(self.master, self._lendable(test))) as lender,
+                contextlib.closing(Kernel(self.master, self._forgiving, lender=lender)) as kernel,
+                contextlib.suppress(Stopped),
+            ):
+                list(kernel.pauses(set()))
+                auto.diagnosis = mend(self.reference, test, kernel, code, inputs, found)
         return self
 
     def _short(self) -> list[Test]:

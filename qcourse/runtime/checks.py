@@ -36,7 +36,7 @@ WAITS = "waits for "
 COLOURS = {"✓": "\x1b[32m", "✗": "\x1b[31m"}  # which every notebook theme has legible shades of
 # An edited version of such code could overwrite the wrong file.
 TOUCHES_FILES = re.compile(r"\b(os|shutil|subprocess)\.|\.(write|save|dump|to_csv|unlink|rename)")
-SEARCH_SECONDS = 1.5  # on a slow machine, or with slow libraries, this ends it before its count
+SEARCH_SECONDS = 1.3  # on a slow machine, or with slow libraries, this ends it before its count
 FEWEST_ASSERTIONS = 2  # with fewer, too many edits would pass
 
 

@@ -1,6 +1,7 @@
 """Edits that add a step which was forgotten."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -137,6 +138,11 @@ def _at_the_end(subject: Subject, last: Any) -> Iterator[Edit]:
         labels = [f"plt.{axis}label({axis!r})" for axis in "xy" if f"{axis}label" not in text.code]
         hint = "nothing after this labels every axis"
         yield Edit(0, end.lineno, "a missing label", hint, text.after(end, "\n".join(labels)))
+        lists = re.findall(r"(\w+) = (?:sorted|np.unique)\(", text.code)[:3]
+        for pair in itertools.permutations(lists if "ticks" not in text.code else [], 2):
+            ticks = map("plt.{0}ticks(range(len({1})), {1})".format, "xy", pair)
+            hint = "nothing after this says which values the rows and the columns stand for"
+            yield Edit(0, end.lineno, "missing ticks", hint, text.after(end, "\n".join(ticks)), 2)
         for name in subject.unused:
             hint = f"nothing after this draws `{name}`"
             code = text.after(end, f"plt.axhline({name})")

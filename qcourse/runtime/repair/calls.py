@@ -49,6 +49,9 @@ def of_function(subject: Subject, node: ast.expr, it: str) -> Changes:
     if isinstance(node, ast.Name) and it not in known:
         others += difflib.get_close_matches(it, list(known), 2)
     yield 1, *WRONG_FUNCTION, *others
+    if name in ("index", "count") and owner:
+        hint = f"only a list has `{name}`, and `{owner[:40]}` may be something else"
+        yield 2, "not a list", hint, f"list({owner}).{name}"
     if it == "zip":
         yield 2, *WRONG_FUNCTION, "itertools.product"
 
@@ -99,7 +102,7 @@ def of_call(subject: Subject, node: ast.Call, it: str) -> Changes:
     if name in REDUCTIONS and inner:
         whole = subject.text.atom(inner[0])
         if "axis" not in it:
-            axis = "no axis", "`IT` runs over the whole array, not along one axis"
+            axis = "no axis", "`IT` is not told which axis to run along"
             yield 1, *axis, call(*given, "axis=0"), call(*given, "axis=1")
             yield 2, *axis, *subject.needing("torch", f"{call(*given, 'dim=1')}.values")
         if len(given) == 1 + (called == f"torch.{name}") and name in ("max", "min"):
@@ -107,6 +110,11 @@ def of_call(subject: Subject, node: ast.Call, it: str) -> Changes:
             yield 1, "a pair for its values", hint, *subject.needing("torch", f"{it}.values")
         hint = "`IT` runs over all the items, where one of them is needed"
         yield 2, "all items for one", hint, f"{whole}[-1]", f"{whole}[0]"
+        if name == "max" and isinstance(row := inner[0], ast.Subscript):
+            tables = subject.needing("np", *subject.variables)
+            forms = (f"{whole}[np.argmax({table}[{of(row.slice)}])]" for table in tables)
+            hint = "`IT` picks the best by these very values, where others should pick"
+            yield 2, "picked by the wrong values", hint, *forms
         if count > 1:
             hint = "`IT` looks at some of the items only"
             yield 2, "some items for all", hint, *map(call, subject.text.cells + subject.variables)

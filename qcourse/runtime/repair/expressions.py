@@ -53,10 +53,10 @@ def expression_edits(subject: Subject) -> Iterator[Edit]:
 
 
 def _line_of_change(old: str, new: str) -> int:
-    """Within an expression of several lines, the first whose code is not kept as it was."""
-    kept, lines = "".join(new.split()), [line.strip(" ,") for line in old.split("\n")]
-    gone = (n for n, line in enumerate(lines) if "".join(line.split()) not in kept)
-    return next(gone, 0)
+    """Within an expression of several lines, the first that is not kept as it was."""
+    *lines, kept = (re.sub(r"#.*|[\s,]", "", text) for text in [*old.split("\n"), new])
+    starts = enumerate(itertools.accumulate(lines))
+    return next((number for number, start in starts if not kept.startswith(start)), 0)
 
 
 def _of_expression(subject: Subject, node: ast.expr, it: str) -> Changes:
@@ -99,7 +99,9 @@ def _of_expression(subject: Subject, node: ast.expr, it: str) -> Changes:
 
 def _of_name(subject: Subject, node: ast.Name, it: str) -> Changes:
     variables, is_read = subject.variables, isinstance(node.ctx, ast.Load)
-    if it not in variables and it not in subject.known:
+    if re.search(rf"\b(class|def) {it}\b", subject.text.code):
+        yield 1, "a method is not called", "`IT` is named here, but not called", f"{it}()"
+    elif it not in variables and it not in subject.known:
         close = difflib.get_close_matches(it, [*variables, *subject.known], 2)
         yield 0, "a misspelt name", "nothing is called `IT`", *close
         yield 2, "text without quotes", "without quotes, `IT` is the name of a variable", repr(it)
@@ -143,7 +145,7 @@ def _of_constant(subject: Subject, value: Any, it: str) -> Changes:
     elif re.fullmatch("[a-e_]{1,8}", value):
         places = range(len(value))
         choices = (value[:at] + other + value[at + 1 :] for at in places for other in "abcde")
-        yield 1, "wrong choice", hint, *map(repr, choices)
+        yield 0, "wrong choice", hint, *map(repr, choices)
 
 
 def _of_attribute(subject: Subject, node: ast.Attribute, it: str) -> Changes:

@@ -47,8 +47,9 @@ def _moves(subject: Subject, node: ast.stmt) -> Changes:
         if isinstance(parent, LOOPS):
             hint = "this comes too late in the loop"
             yield 2, "wrong order", hint, text.moved(node, block[0], before=True)
-    if isinstance(above, ast.AugAssign) and isinstance(node, ast.AugAssign):
-        name, step = text.of(node.target), text.lines_of(above)
+    both = [text.of(one.target) for one in (above, node) if isinstance(one, ast.AugAssign)]
+    if above and isinstance(node, ast.AugAssign) and both[1:] == both[:1]:
+        name, step = both[0], text.lines_of(above)
         hint = f"this reads `{name}` after the line above has changed it"
         steps = (
             f"step = {text.of(node.value)}\n{step}\n{text.with_parts(node, {node.value: 'step'})}"
@@ -77,6 +78,9 @@ def _in_its_stead(subject: Subject, node: ast.stmt) -> Changes:
         forms = [f"{'while' if head == 'if' else 'if'} {rest}"]
         if head == "if" and isinstance([None, *block][block.index(node)], ast.If):
             forms += [f"elif {rest}", "else:\n" + it.partition("\n")[2]]
+        if head == "elif" and not node.orelse:
+            hint = "this tests again, where it should take all that is left"
+            yield 1, "a test too many", hint, "else:\n" + it.partition("\n")[2]
         yield 2, f"wrong use of `{head}`", f"`{head}` is not the right word", *forms
     if isinstance(node, ast.If | ast.With) and all(map(text.starts_a_line, node.body)):
         hint = "this special case should not be there"

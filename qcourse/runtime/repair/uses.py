@@ -137,6 +137,7 @@ def _as_the_result(subject: Subject, node: ast.expr, it: str) -> Changes:
         hint = "`IT` works out what should be looked up"
         items = (f"{whole}[{name}]" for whole in wholes for name in names_within(node)[:2])
         yield 3, "worked out, not looked up", hint, *items
+    yield 1, "not rounded", "`IT` is not rounded", *subject.needing("np", f"np.round({it}, 2)")
     means = (f"{atom} / len({name})" for name in parameters)
     yield 2, "a sum for a mean", "`IT` is a total, where a mean is needed", *means
     yield 3, "a missing factor", "`IT` lacks a factor", *(f"{atom} * {n}" for n in (2, 8, 100))
