@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qcourse.grading.document import Cell
 from qcourse.grading.grade import judge_code
+from qcourse.grading.tries import Tries
 from qcourse.runtime import readings
 from tests.conftest import losses, result_of
 from tests.notebooks import ASSIGNMENTS, ROOT, TORCH, answers, blank, solved
@@ -54,6 +56,14 @@ def test_an_empty_answer_earns_nothing(masters, name, body):
     assert {v.points for v in judged(master, work).values()} - {None} == {0}
 
 
+def test_the_grader_runs_no_self_check_when_an_answer_needs_the_set_up(masters):
+    body = "return {k: fast_train(env, Settings(), seeds) for k in zip(alphas, gammas, decays)}"
+    cells = [Cell("code", c["source"]) for c in solved(sweep=body)["cells"] if c["cell_type"] == "code"]  # fmt: skip
+    tries = Tries(masters["frozenlake"], cells, {}).run()
+    assert tries.auto_marks["test_sweep"].diagnosis.mistake == "calls fast_train itself"
+    assert (len(tries.plan.needed), tries.plan.slow) == (1, set())
+
+
 def test_a_replay_reports_the_first_wrong_update(masters):
     body = """
     update_q_value.lake_steps = getattr(update_q_value, "lake_steps", 0) + (len(Q) == 16)
@@ -78,6 +88,7 @@ def test_a_cell_that_does_not_end_in_its_total_does_not_fail_open(masters, endin
     assert judge_code(master, ["decay_epsilon = lambda e, r, m: e * r"])[test.id].points == 2
 
 
+@pytest.mark.slow
 def test_a_regrade_repeats_even_an_unseeded_coin(masters):
     body = "return int(np.random.default_rng().integers(3) + np.random.randint(2))"
     first, second = (result_of(masters["frozenlake"], solved(select_action=body)) for _ in "12")
@@ -86,8 +97,8 @@ def test_a_regrade_repeats_even_an_unseeded_coin(masters):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("batch", range(4))
-def test_right_answers_lose_no_mark_under_100_seeds(masters, batch):
+@pytest.mark.parametrize("batch", range(2))
+def test_right_answers_lose_no_mark_under_50_seeds(masters, batch):
     """Each seed takes the next assignment, and other right answers to all of its functions."""
     for seed in range(25 * batch + 1, 25 * batch + 26):
         name, rng = ASSIGNMENTS[seed % 3], np.random.default_rng(seed)

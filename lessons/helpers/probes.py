@@ -92,7 +92,6 @@ def sweep_calls(function: Any, **grid: Any) -> dict[str, Any]:
     def trainer(env: Any, settings: Any, seeds: Iterable[int]) -> list[Run]:
         calls.append(env)
         asked = [settings.alpha, settings.gamma, settings.epsilon_decay]
-        range(settings.episodes)  # as the real trainer does, which needs whole Settings
         curve = {"episodes": np.array([0, 100]), "success": np.array([0.0, 0.5])}
         return [Run(asked=[*asked, seed], **curve) for seed in seeds]
 

@@ -1,5 +1,6 @@
 """The `qcourse` command. Each subcommand imports what it needs, so that --help is instant."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -14,6 +15,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # jsonschema would spend half of our start-up on a grammar of IRIs that no notebook needs.
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        gc.set_threshold(50_000)  # a class's records make many objects, and hardly any garbage
         try:
             return super().invoke(ctx)
         except (CourseError, OSError) as error:

@@ -68,7 +68,8 @@ def read_handout(shell: Shell, handout: Handout) -> dict[str, Given]:
         with contextlib.suppress(*UNPARSABLE):
             for text, node, _, _ in statements(shell, cell):
                 kinds = {type(part) for part in names.running_now(node)}
-                defines = isinstance(node, names.DEFINITIONS) or ast.alias in kinds
+                imports = ast.alias in kinds and not SELF_CHECK.search(text)
+                defines = isinstance(node, names.DEFINITIONS) or imports
                 code = None
                 if defines or not (tests or ast.Call in kinds):
                     code = compile(text, shell.compile.cache(text), "exec")
@@ -92,7 +93,8 @@ class Notebook:
         self.pinned: dict[str, Any] = {}  # names that no statement may rebind
         self.mentioned = set(handout.exercises)
         self.too_early: list[Statement] = []
-        shell.ast_transformers.append(StubRemover(handout.exercises, self.namespace))
+        self.stubs = StubRemover(handout.exercises, self.namespace)
+        shell.ast_transformers.append(self.stubs)
 
     def run(self, plan: Plan, starting: Callable[[str], object]) -> Iterator[list[str]]:
         """Pauses after each self-check, with the functions that it checks."""
@@ -212,16 +214,27 @@ class Notebook:
     ) -> BaseException | None:
         replaces_work = any(n in self.exercises and n in self.namespace for n in statement.sets)
         if given and given.code and not replaces_work:  # which is the StubRemover's to prevent
-            try:
-                exec(given.code, self.namespace)
-            except Exception as error:
-                return error
-            return None
+            return self._directly(given.code)
         self.starting(statement.text)
+        if isinstance(statement.node, ast.FunctionDef):
+            return self._directly(statement.text)
         result = self.shell.run_cell(statement.text, store_history=is_last, silent=not is_last)
         if isinstance(result.error_in_exec, MemoryError):
             raise MemoryError
         return result.error_before_exec or result.error_in_exec
+
+    def _directly(self, code: CodeType | str) -> BaseException | None:
+        """IPython adds nothing to a definition, and takes longer over it than all else does."""
+        try:
+            if isinstance(code, str):
+                tree = self.stubs.visit(ast.parse(code))
+                code = self.shell.compile(tree, self.shell.compile.cache(code), "exec")
+            exec(code, self.namespace)
+        except MemoryError:
+            raise
+        except (Exception, SystemExit) as error:
+            return error
+        return None
 
     def _note(self, changed: set[str], gaps: set[Gap]) -> None:
         for name in changed if gaps else ():

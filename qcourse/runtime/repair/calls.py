@@ -104,10 +104,10 @@ def of_call(subject: Subject, node: ast.Call, it: str) -> Changes:
         if "axis" not in it:
             axis = "no axis", "`IT` is not told which axis to run along"
             yield 1, *axis, call(*given, "axis=0"), call(*given, "axis=1")
-            yield 2, *axis, *subject.needing("torch", f"{call(*given, 'dim=1')}.values")
-        if len(given) == 1 + (called == f"torch.{name}") and name in ("max", "min"):
+            yield 2, *axis, *subject.needing("nn", f"{call(*given, 'dim=1')}.values")
+        if given and owner and name in ("max", "min"):
             hint = "`IT` gives a pair, the values and their positions"
-            yield 1, "a pair for its values", hint, *subject.needing("torch", f"{it}.values")
+            yield 1, "a pair for its values", hint, *subject.needing("nn", f"{it}.values")
         hint = "`IT` runs over all the items, where one of them is needed"
         yield 2, "all items for one", hint, f"{whole}[-1]", f"{whole}[0]"
         if name == "max" and isinstance(row := inner[0], ast.Subscript):

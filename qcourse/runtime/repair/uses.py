@@ -76,7 +76,8 @@ def _as_a_value(subject: Subject, node: ast.expr, it: str) -> Changes:
             yield 2, "an item for a list", "`IT` is one item, where a list is needed", f"[{it}]"
     if isinstance(node, LOOKED_UP):
         hint = "`IT` is not the value that is needed there"
-        yield 3, "wrong value", hint, *subject.variables, *subject.text.cells
+        values = (name for name in subject.variables if f"{name}(" not in subject.text.code)
+        yield 3, "wrong value", hint, *values, *subject.text.cells
     for name in subject.parameters if "np" in subject.known and isinstance(node, LOOKED_UP) else ():
         one = rf"\b{name}\[(?:0|-1)\]"
         aliases = re.findall(rf"(?m)(\w+) = {one}$", subject.text.code)
