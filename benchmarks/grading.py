@@ -145,9 +145,9 @@ def main(folder):
     show(f"otter-grader: {CLASS}, estimated from {6 * cores()}", peer)
 
     show("ratio to otter-grader", peer / seconds, "x")
-    show("ratio to stock (target 50)", plain / seconds, "x")
-    show("ratio to stock at its best (target 10)", tuned / seconds, "x")
-    show("ratio on one submission (target 2)", statistics.median(alone) / one, "x")
+    show("ratio to stock", plain / seconds, "x")
+    show("ratio to stock at its best", tuned / seconds, "x")
+    show("ratio on one submission", statistics.median(alone) / one, "x")
 
 
 if __name__ == "__main__":

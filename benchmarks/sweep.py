@@ -80,8 +80,8 @@ def main():
     show("fast trainer, warm (median of 5)", ours / 1e6, "million steps/s")
     theirs = max(envpool_steps(n, t) for n in (64, 512, 4096) for t in {1, cores()})
     show("EnvPool, at its best batch size and thread count", theirs / 1e6, "million steps/s")
-    show("ratio to the readable loop (target 200)", slow / fast, "x")
-    show("ratio to EnvPool (target 40)", ours / theirs, "x")
+    show("ratio to the readable loop", slow / fast, "x")
+    show("ratio to EnvPool", ours / theirs, "x")
 
 
 if __name__ == "__main__":

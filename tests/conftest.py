@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import dataclasses
+import functools
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from nbgrader import api
 from nbgrader.apps.api import NbGraderAPI
 
 from qcourse.build.master import load_master
@@ -26,6 +28,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+api.get_alembic_version = functools.cache(api.get_alembic_version)  # which starts a program
 BIN = Path(sys.executable).parent
 # As `qcourse` does: jsonschema would spend two seconds of each start on a grammar of IRIs.
 QUICK_START = "import sys; sys.modules['rfc3987_syntax'] = None"

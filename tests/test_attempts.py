@@ -6,6 +6,8 @@ import pytest
 
 from tests.notebooks import PNG, saved, solved
 
+pytestmark = pytest.mark.slow
+
 RIGHT, WEAKER, WEAKEST = (
     solved("qtable", **slip)
     for slip in ({}, {"grid_reward": "return 0"}, {"table_bytes": "return 0"})

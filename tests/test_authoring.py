@@ -16,6 +16,7 @@ from tests.notebooks import ROOT, by_id, cell, graded_cell, read, replacing, sav
 EXAMPLE = ROOT / "examples/planning"
 
 
+@pytest.mark.slow
 def test_the_guide_leads_from_nothing_to_a_named_mistake(instructor, tmp_path):
     guide, example = (ROOT / "docs/authoring.md").read_text(), read(EXAMPLE / "planning.ipynb")
     shown = [textwrap.dedent(b).strip() for b in re.findall(r"(?s)```python\n(.*?) *```", guide)]

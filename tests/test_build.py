@@ -33,6 +33,7 @@ from tests.notebooks import (
 @pytest.mark.parametrize(
     "name", [*ASSIGNMENTS, pytest.param("extensions", marks=pytest.mark.torch)]
 )
+@pytest.mark.slow
 def test_the_committed_release_is_what_the_build_makes(instructor, name):
     """Without PyTorch, the self-checks that need it are kept from the last release."""
     output = instructor.run("qcourse", "build", name)
@@ -103,12 +104,14 @@ def release_of(desk):
 
 
 @pytest.mark.parametrize("message", FAULTS)
+@pytest.mark.slow
 def test_a_faulty_source_is_refused_and_the_release_stays(short, message):
     short.edit_source(FAULTS[message])
     assert message in short.run("qcourse", "build", "qtable", fails=True)
     assert release_of(short) == blank("qtable")
 
 
+@pytest.mark.slow
 def test_an_instructors_honest_edits_are_built_and_graded(short, tmp_path):
     """All at once, on a course that has marks, and with a notebook that was handed out before."""
     short.download({"ada.ipynb": answer_question(solved("qtable"), "question1", "Luck.")})
@@ -145,6 +148,7 @@ def test_an_instructors_honest_edits_are_built_and_graded(short, tmp_path):
     assert "For <b>B</b> you need 80% of the marks." in short.feedback("dee", "qtable")
 
 
+@pytest.mark.slow
 def test_edits_of_the_solution_that_get_through_are_reported(desk):
     desk.run("qcourse", "new", "own")
     solution = "def left(limit, taken):\n    ### BEGIN SOLUTION\n    return max(limit - taken, 0)\n    ### END SOLUTION"
@@ -156,6 +160,7 @@ def test_edits_of_the_solution_that_get_through_are_reported(desk):
     assert "left: the tests pass `return limit - taken`" in said
 
 
+@pytest.mark.slow
 def test_a_cell_with_hand_marks_cannot_be_removed(short):
     short.download({"ada.ipynb": solved("qtable")})
     short.mark_by_hand("ada", "question1", 5, name="qtable")
@@ -164,6 +169,7 @@ def test_a_cell_with_hand_marks_cannot_be_removed(short):
     assert "has hand marks" in short.run("qcourse", "build", "qtable", fails=True)
 
 
+@pytest.mark.slow
 def test_a_late_penalty_plug_in_may_lie_in_the_course_folder(instructor):
     instructor.configure('c.AssignLatePenalties.plugin_class = "late_rule.Seven"')
     work = {"ada/qtable.ipynb": solved("qtable"), "ada/timestamp.txt": b"2027-01-02 10:00 UTC"}
@@ -184,6 +190,7 @@ def test_the_engine_names_no_library_of_a_lesson():
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.slow
 def test_no_function_in_a_release_is_an_answer_to_any_assignment(name):
     """Every function, the helpers' too, is pasted in as the answer to every exercise."""
     checks = {}

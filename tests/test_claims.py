@@ -23,6 +23,7 @@ def test_qtable():
     assert history[-1][-1][0].max() > 0  # the good news has reached the start
 
 
+@pytest.mark.slow
 def test_frozenlake():
     code = own_code("frozenlake", "lake", "table", "settings", "todo1", "todo2-select", "todo2-decay", "loop")  # fmt: skip
     ice, dry = code["icy_lake"], code["train_one"](code["dry_lake"], code["dry_settings"], 0)
@@ -46,6 +47,7 @@ def test_frozenlake():
     assert np.mean([run.rewards[-500:] for run in default]) < final(default)  # the win rate lags
 
 
+@pytest.mark.slow
 def test_extensions():
     code = own_code("extensions", "paste", "part1")
     experiment, small, big = code["experiment"], code["icy_lake"], code["big_lake"]

@@ -94,6 +94,7 @@ def test_a_tick_that_the_same_examples_contradict_is_listed(master, body, listed
     assert ["shows ✓ for decay_epsilon" in note for note in notes] == [True] * listed
 
 
+@pytest.mark.slow
 def test_a_waiting_mark_is_empty_everywhere_until_a_person_gives_it(instructor):
     output = instructor.grade({"ada.ipynb": work(*WANTS["a library"][:2])})
     assert "decay_epsilon waits: it needs the library colab_only" in output

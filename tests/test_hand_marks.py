@@ -5,6 +5,8 @@ from bs4 import BeautifulSoup
 
 from tests.notebooks import answer_question, by_id, replacing, solved
 
+pytestmark = pytest.mark.slow
+
 SHEET = "Student,ID,qtable (7)\nPoints Possible,,100\nAda,11,\n"
 
 

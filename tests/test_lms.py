@@ -309,6 +309,7 @@ def test_an_older_download_does_not_replace_later_work(course, instructor, tmp_p
     assert stamp_in(Attempts(course, "frozenlake", "12").folder) == ""
 
 
+@pytest.mark.slow
 def test_one_huge_or_damaged_file_spoils_nobody_else(instructor, tmp_path):
     data = zipped(
         {"ada.ipynb": saved(solved()), "bo.ipynb": bytes(60 << 20), "cy.ipynb": b"abcdefgh" * 9}
@@ -324,6 +325,7 @@ def test_one_huge_or_damaged_file_spoils_nobody_else(instructor, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_times_and_late_flags_meet_nbgraders_due_date_and_penalty(instructor, tmp_path):
     instructor.configure(
         "c.LateSubmissionPlugin.penalty_method = 'zero'", "c.QCourse.timezone = 'UTC'"

@@ -9,6 +9,8 @@ import pytest
 from tests.kernels import without_demos
 from tests.notebooks import by_id, cell, replacing, saved, solved
 
+pytestmark = pytest.mark.slow
+
 RIGHT, WEAKER = solved("qtable"), solved("qtable", grid_reward="return 0")
 
 

@@ -10,6 +10,8 @@ import pytest
 from tests.kernels import outputs, own_code, pictures, printed, run_all, without_demos
 from tests.notebooks import ASSIGNMENTS, TORCH, answers, blank, by_id, cell, insert, saved, solved
 
+pytestmark = pytest.mark.slow
+
 PYTHONS = ["here", pytest.param("colab", marks=pytest.mark.colab)]
 
 
@@ -83,7 +85,7 @@ def test_run_all_on_the_solved(name, claims, python, tmp_path):
 def test_the_self_checks_pass_right_answers_and_name_each_mistake(name, tmp_path):
     """Every known answer is typed in and checked. Run All then goes on, with wrong ones in place."""
     own = [a for a in answers() if a.assignment == name and a.function not in TORCH]
-    own = [a for a in own if a.mistake != "a needless case"]  # which only hidden inputs show
+    own = [a for a in own if a.mistake != "right on the examples only"]
     notebook, cells = without_demos(solved(name)), []
     for answer in own:
         typed, right = solved(name, **{answer.function: answer.body}), solved(name)

@@ -22,6 +22,7 @@ def earned(master, files):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_the_grader_never_gives_less_than_a_real_kernel(masters, seed):
     marks = differential.compare(masters, seed)
     assert any(real for real, _ in marks.values())
@@ -70,6 +71,7 @@ def test_what_no_kernel_would_mend_is_not_mended(masters):
 
 
 @pytest.mark.parametrize("export", EXPORTS)
+@pytest.mark.slow
 def test_a_script_earns_what_its_notebook_does(masters, export):
     notebook = solved(q_change="return top(np.abs(Q_new - Q_old))", best_setting="return (0, 0, 0)")
     by_id(notebook, "todo2-decay")["source"] = f"%%time\n{RIGHT}\n\nx = 1"

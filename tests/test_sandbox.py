@@ -101,6 +101,7 @@ def hasty(strict):
 
 
 @pytest.mark.parametrize("kind", RUNAWAY)
+@pytest.mark.slow
 def test_runaway_code_fails_alone_and_with_the_reason(hasty, kind):
     body, reason, *details = RUNAWAY[kind]
     found = losses(hasty, solved(decay_epsilon=body))
@@ -144,11 +145,13 @@ def test_a_lent_answer_cannot_stand_in_for_the_function_that_it_is_built_on(hast
     assert losses(masters["qtable"], each_on_the_other)
 
 
+@pytest.mark.slow
 def test_one_function_cannot_spoil_another(strict):
     spoiler = "np.abs = np.mean = np.flatnonzero = None\nglobals().clear()"
     assert set(losses(strict, solved(update_q_value=spoiler))) == {"update_q_value"}
 
 
+@pytest.mark.slow
 def test_slow_but_right_code_earns_its_marks(masters):
     body = "import time\nsum(range(10**6))\ntime.sleep(0.02)\nreturn max(epsilon * decay_rate, epsilon_min)"
     assert losses(masters["frozenlake"], solved(decay_epsilon=body)) == {}

@@ -43,6 +43,7 @@ def answered(**bodies):
     ],
     ids=["Canvas", "Canvas, names apart", "Moodle"],
 )  # fmt: skip
+@pytest.mark.slow
 def test_only_final_marks_are_filled_in(desk, sheet, pattern, column):
     work = {
         11: solved("qtable"),
@@ -114,6 +115,7 @@ Participant 4,Di Madeup,Submitted,Default group,,100
         {"Team A-Ada Madeup_1": 88, "Team B-Bo Madeup_2": 80, "Team A-Cy Madeup_3": 88, "Default group-Di Madeup_4": 82},
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_each_member_gets_their_teams_mark(desk, folders, heading):
     slips = {88: {}, 80: {"table_bytes": "return 0"}, 82: {"grid_reward": "return 0"}}
     desk.download(

@@ -192,6 +192,7 @@ Points Possible,,,100
 """
 
 
+@pytest.mark.slow
 def test_a_canvas_class_from_extension_to_zero(desk):
     def marks(*options):
         return [row[3] for row in desk.filled(CANVAS, *options)[1][2:]]

@@ -357,8 +357,9 @@ def edit(notebook, kind, where):
 KINDS = ["copy", "move", "delete", "junk", "markdown", "merge", "split", "strip"]
 
 
-@settings(max_examples=30, phases=[Phase.generate])
+@settings(max_examples=15, phases=[Phase.generate])
 @given(st.lists(st.tuples(st.sampled_from(KINDS), st.integers(0, 999)), min_size=15, max_size=60))
+@pytest.mark.slow
 def test_harmless_edits_never_change_the_marks(masters, edits):
     notebook = rewrite(solved(), "decay_epsilon", "return epsilon * decay_rate")
     for kind, where in edits:

@@ -36,6 +36,7 @@ def test_any_other_command_says_to_upgrade_and_changes_nothing(old):
     assert {p: data for p, data in files_in(old.root).items() if p.name[0] != "."}.items() <= before.items()  # fmt: skip
 
 
+@pytest.mark.slow
 def test_it_upgrades_and_regrades_with_nothing_lost(old):
     before = files_in(old.root)
     opened = read(path := old.root / "source/frozenlake/frozenlake.ipynb")
@@ -79,6 +80,7 @@ def test_it_upgrades_and_regrades_with_nothing_lost(old):
         assert (row["score"], row["waiting_for_hand_marks"]) == (score, "")
 
 
+@pytest.mark.slow
 def test_an_edited_lesson_keeps_what_it_took_from_the_package(old):
     old.edit_source(replacing("title", "four extensions", "four projects"), "extensions")
     assert "extensions: you edited" in old.run("qcourse", "upgrade")

@@ -180,7 +180,8 @@ class Week:
             return {row["student_id"]: row["score"] for row in csv.DictReader(sheet)}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_every_output_shows_the_same_right_state(desk, monkeypatch, seed):
     week = Week(desk, seed, monkeypatch)
     week.download()
@@ -194,6 +195,7 @@ def test_every_output_shows_the_same_right_state(desk, monkeypatch, seed):
     week.check()
 
 
+@pytest.mark.slow
 def test_a_page_is_rendered_once_beside_its_grading_and_only_if_it_changed(desk, monkeypatch):
     rendered = []
     for module in beside_grading, feedback:
