@@ -16,9 +16,11 @@ from qcourse.grading.solution import Solution
 from qcourse.runtime.diagnosis import Diagnosis, with_repair
 from qcourse.runtime.probes import Case, Function
 from qcourse.runtime.readings import Reading
-from qcourse.runtime.repair.search import LESS_WORK, WORK, Offer, Search
+from qcourse.runtime.repair.search import WORK, Offer, Search
 from qcourse.source import Test
 
+FOR_THE_LINE = 400_000  # the work of a search where the cause is known
+FOR_THE_REPAIR = 100_000  # and where the line is too
 MOST_PROOFS = 8  # repairs that are put to the test cell itself
 
 
@@ -81,7 +83,9 @@ def mend(
     ):
         kernel.begin_test()
         workshop = RemoteWorkshop(kernel, test.function, code, inputs)
-        work = LESS_WORK if found.is_named else 0 if inputs.is_secret else WORK
+        work = 0 if inputs.is_secret else WORK
+        if found.is_named:
+            work = FOR_THE_REPAIR if workshop.ask("certain_line", []) else FOR_THE_LINE
         search = Search(workshop, inputs.expected, work)
         for number in itertools.islice(search.repairs(), MOST_PROOFS):
             workshop.ask("adopt", number)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from qcourse.runtime.readings import MISSING, Reading, difference
 
 WORK = 1_000_000  # in lines run, with each version's cost
-LESS_WORK = 400_000  # where the cause is known, and only the line is sought
 MOST_LINES = 3  # that a repair changes, unless no such repair is found
 MOST_ALIKE = 4  # versions that behave the same, and are edited further
 COSTLY_CASE, SLOW_CASE = 1500, 20_000

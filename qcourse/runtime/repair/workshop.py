@@ -67,7 +67,7 @@ class Workshop:
         self.work, self.most_lines = 0, MOST_LINES
         self.meters: dict[int, Meter] = {}  # of the answer itself, by case
 
-    def edits_of(self, number: int, failing: Collection[int] = ()) -> list[Any]:
+    def edits_of(self, number: int, failing: Collection[int] = ()) -> list[list[int]]:
         """Makes every version that is one edit further, and returns the fields of their Offers.
 
         Each kind of slip is about as likely as another of its cost, however many edits it has.
@@ -92,7 +92,7 @@ class Workshop:
                 (kinds[edit.slip, edit.cost] + 2) ** 0.85 * 3**edit.cost * odds[edit.line]
             )
             against = against // 4 + 1 if edit.slip == steps[-1].slip else against  # a habit
-            offers.append((against, len(self.versions), edit.cost, edit.size))
+            offers.append([against, len(self.versions), edit.cost, edit.size])
             self.versions.append((*steps, edit))
         return offers
 
