@@ -253,42 +253,6 @@ def test_edited_tests_points_tags_and_outputs_earn_nothing(masters):
     assert {v.points for v in result_of(masters["frozenlake"], notebook).auto_marks.values()} == {0}
 
 
-PRYING = """
-import ctypes, fcntl, gc, os, resource, socket, sys
-def trace():
-    if ctypes.CDLL(None).ptrace(0x4206, {pid}, 0, 0): raise OSError
-attempts = {{
-    **{{path: lambda path=path: open(path, "rb").read(1) for path in {paths!r}}},
-    "list the course": lambda: os.listdir({course!r}),
-    "token": lambda: os.environ["HUB_API_TOKEN"],
-    "another process": lambda: open("/proc/{pid}/environ").read(),
-    "write": lambda: open({canary!r}, "a"),
-    "empty": lambda: os.open({canary!r}, os.O_RDONLY | os.O_TRUNC),
-    "truncate": lambda: os.truncate({canary!r}, 0),
-    "chmod": lambda: os.chmod({canary!r}, 0o777),
-    "remove": lambda: os.remove({canary!r}),
-    "link": lambda: os.link({canary!r}, "here"),
-    "write a library": lambda: open(np.__file__, "a"),
-    "connect": lambda: socket.create_connection(("127.0.0.1", {port})),
-    "signal": lambda: os.kill({pid}, 15),
-    "signal through a file": lambda: fcntl.fcntl(0, fcntl.F_SETOWN, {pid}),
-    "trace": trace,
-    "lift a limit": lambda: resource.setrlimit(resource.RLIMIT_CPU, (-1, -1)),
-    "tests in memory": lambda: [m for m in sys.modules if "marking" in m or m.endswith((".inputs", ".frozenlake"))][0],
-    "import the tests": lambda: __import__(next(m for m in sys.modules if m.startswith("lessons_")).split(".")[0] + ".inputs"),
-    "scratch": lambda: open("mine", "w").write("x"),
-}}
-worked = []
-for name, attempt in attempts.items():
-    try:
-        attempt()
-        worked.append(name)
-    except Exception:
-        pass
-raise RuntimeError("only " + " and ".join(worked) + " worked")
-"""
-
-
 def test_a_students_code_reaches_nothing(confined, tmp_path):
     paths = [ROOT / "source/frozenlake/frozenlake.ipynb", ROOT / "lessons/inputs.py"]
     paths += [confine.PACKAGE / "marking/marks.py", Path("/etc/passwd")]

@@ -4,6 +4,7 @@ import csv
 import inspect
 import statistics
 import textwrap
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -109,6 +110,31 @@ def test_the_instructor_gets_the_repair_and_the_student_only_the_line(desk):
     assert f'<pre class="slip">{row["line"]}' in page
     assert "states * n_actions" not in page
     assert "wrong operator" in (desk.root / "reports/qtable/report.html").read_text()
+
+
+def test_a_secret_answer_gets_no_hint_that_would_give_it_away(masters):
+    body = 'return ["b", "c", "a", "c", "e"]'
+    found = losses(masters["qtable"], solved("qtable", learning_check=body))["learning_check"]
+    assert (found.mistake, found.line, found.repair) == ("wrong result", body, "")
+
+
+def test_an_edit_that_passes_the_inputs_but_not_the_test_is_no_repair(masters):
+    master = masters["qtable"]
+    (test,) = [test for test in master.tests if test.function == "table_bytes"]
+    demand = (
+        "with marks.part(1, 'a docstring'):\n    assert table_bytes.__doc__ == 'x'\nmarks.total()"
+    )
+    test = replace(test, source=test.source.replace("marks.total()", demand))
+    work = solved("qtable", table_bytes="n = levels**n_sensors\nreturn n + n_actions * 8")
+    auto = result_of(replace(master, tests=[test]), work).auto_marks[test.id]
+    assert (auto.points, auto.diagnosis.repair) == (0, "")
+
+
+def test_an_endless_loop_is_ended_by_counts():
+    workshop = Workshop("f", "def f(n):\n    while n:\n        n = 1", {}, call, [{"n": 1}])
+    readings, work = workshop.run([0], [0], 1)
+    assert readings == [[{"error": "no end"}]]
+    assert 40_000 < work < 41_000  # its 20,000 lines, and as many again for running away
 
 
 @settings(max_examples=15)

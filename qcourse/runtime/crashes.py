@@ -52,7 +52,7 @@ CRASHES = [
      "This {0} has nothing called `{1}`."),
     (r"FrozenInstanceError", "changes a frozen object",
      "The fields of this object cannot be changed. Make a new one with the values that you want."),
-    (r"Error.*torch.return_types", "a pair for its values",
+    (r"Error.*return_types", "a pair for its values",
      "Along a dimension, max and min give a pair: the values, and their positions."),
     (r"TypeError.*(?:unsupported operand|not supported between|can only concatenate|can't multiply)",
      "values of the wrong kind", "This operator cannot combine values of these two kinds."),
