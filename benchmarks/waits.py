@@ -2,13 +2,12 @@
 
 import contextlib
 import io
-import shutil
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.common import run, show, write_class
+from benchmarks.common import run, show
 from tests import kernels, notebooks
 
 
@@ -39,19 +38,8 @@ def main(folder):
     course = folder / "course"
     show("qcourse --help", median(lambda: run(folder, "qcourse", "--help")))
     show("qcourse init", run(folder, "qcourse", "init", course))
-    show("qcourse build frozenlake", median(lambda: run(course, "qcourse", "build", "frozenlake")))
-    show("qcourse build", median(lambda: run(course, "qcourse", "build")))
-
-    write_class(course / "submitted", range(60_000, 60_200))
-    show("nbgrader autograde, 200 submissions", run(course, "nbgrader", "autograde", "frozenlake"))
-    one = "nbgrader", "autograde", "frozenlake", "--force", "--student=student60007"
-    show("nbgrader autograde, one of the 200 again", median(lambda: run(course, *one)))
-    show(
-        "qcourse grade, nothing changed",
-        median(lambda: run(course, "qcourse", "grade", "frozenlake")),
-    )
-    shutil.rmtree(course / "feedback")
-    show("qcourse report, writing all 200 pages", run(course, "qcourse", "report", "frozenlake"))
+    for name in notebooks.ASSIGNMENTS:
+        show(f"qcourse build {name}", run(course, "qcourse", "build", name))
 
     checks = {cell: s for name in notebooks.ASSIGNMENTS for cell, s in self_checks(name).items()}
     show(

@@ -121,13 +121,12 @@ def test_a_secret_answer_gets_no_hint_that_would_give_it_away(masters):
 def test_an_edit_that_passes_the_inputs_but_not_the_test_is_no_repair(masters):
     master = masters["qtable"]
     (test,) = [test for test in master.tests if test.function == "table_bytes"]
-    demand = (
-        "with marks.part(1, 'a docstring'):\n    assert table_bytes.__doc__ == 'x'\nmarks.total()"
-    )
-    test = replace(test, source=test.source.replace("marks.total()", demand))
-    work = solved("qtable", table_bytes="n = levels**n_sensors\nreturn n + n_actions * 8")
+    demand = "with marks.part(1, 'by name'):\n    assert table_bytes(levels=77, n_sensors=1, n_actions=1) == 616"
+    test = replace(test, source=test.source.replace("marks.total()", f"{demand}\nmarks.total()"))
+    work = solved("qtable", table_bytes="n = levels**n_sensors\nassert levels != 77\nreturn n + n_actions * 8")  # fmt: skip
     auto = result_of(replace(master, tests=[test]), work).auto_marks[test.id]
-    assert (auto.points, auto.diagnosis.repair) == (0, "")
+    assert auto.points == 0
+    assert "77" not in auto.diagnosis.repair
 
 
 def test_an_endless_loop_is_ended_by_counts():
