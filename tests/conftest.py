@@ -3,6 +3,7 @@ import csv
 import dataclasses
 import functools
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 api.get_alembic_version = functools.cache(api.get_alembic_version)  # which starts a program
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 BIN = Path(sys.executable).parent
 # As `qcourse` does: jsonschema would spend two seconds of each start on a grammar of IRIs.
 QUICK_START = "import sys; sys.modules['rfc3987_syntax'] = None"

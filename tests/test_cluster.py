@@ -270,7 +270,6 @@ def pool(monkeypatch):
 
 
 def test_a_few_are_graded_here_and_more_in_a_pool_that_leaves_ctrl_c_to_us(pool):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     assert dict(pool([{}] * 3)) == dict.fromkeys(range(3), (os.getpid(), False))
     graded = dict(pool([{}] * 20))
     assert sorted(graded) == [*range(20)]
