@@ -15,7 +15,7 @@ from qcourse.grading.grade import judge_code
 from qcourse.grading.tries import Tries
 from qcourse.runtime import readings
 from tests.conftest import losses, result_of
-from tests.notebooks import ASSIGNMENTS, ROOT, TORCH, answers, blank, solved
+from tests.notebooks import ASSIGNMENTS, ROOT, TORCH, answers, blank, cell, solved
 
 
 def judged(master, work):
@@ -138,3 +138,9 @@ def test_one_comparison_is_within_the_bound(draws, chance):
         if readings.difference({"a": k, "b": draws - k}, expected)
     )
     assert refused <= 2 * math.exp(-readings.SURPRISE)
+
+
+def test_a_later_and_worse_try_does_not_lower_a_part_mark(masters):
+    work = solved(decay_epsilon="return epsilon * decay_rate")
+    work["cells"].append(cell("def decay_epsilon(e, d, m):\n    return -1"))
+    assert judged(masters["frozenlake"], work)["test_decay_epsilon"].points == 2

@@ -150,6 +150,7 @@ def test_any_one_edit_of_a_right_function_is_undone_and_the_search_repeats(pick)
         workshop = Workshop("f", slips[pick % len(slips)], {}, call, cases)
         search = Search(workshop, expected)
         found.append((workshop.describe(next(search.repairs(), 0))[0], round(search.work, -4)))
+        assert search.work > 0, "it went on after a small repair"
     assert found[0] == found[1]
     exec(found[0][0], scope := {})
     assert [{"the result": scope["f"](**case)} for case in cases] == expected

@@ -87,7 +87,7 @@ def coin_flips(
 
 def sweep_calls(function: Any, **grid: Any) -> dict[str, Any]:
     """Hands the sweep a stand-in trainer, whose runs say how they were asked for."""
-    env, calls = SimpleNamespace(), []
+    env, calls = object(), []
 
     def trainer(env: Any, settings: Any, seeds: Iterable[int]) -> list[Run]:
         calls.append(env)

@@ -41,7 +41,7 @@ def _in_a_loop(subject: Subject, loop: ast.For | ast.While) -> Iterator[Edit]:
             code = text.after(loop, f"else: return {result}")
             yield Edit(2, loop.lineno, "a missing case", hint, code, 2)
     tested = names_within(loop.test) if isinstance(loop, ast.While) else []
-    for name in (name for name in subject.variables if name in tested):
+    for name in (name for name in subject.variables[::-1] if name in tested):
         hint = f"nothing in this loop moves `{name}` on"
         for sign in "+-":
             code = text.after(loop.body[-1], f"{name} {sign}= 1")
