@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from lessons.helpers.exact import best_possible_success, exact_success, optimal_table
+from lessons.helpers.probes import QuickGenerator
 from tests.kernels import own_code
 
 
@@ -67,3 +68,14 @@ def test_extensions():
     assert final(sarsa) == pytest.approx(final(plain), abs=0.02)
     assert final(double) < final(plain) - 0.03
     assert optimal_table(small, 0.99)[0].max() == pytest.approx(0.542, abs=0.0005)
+
+
+def test_the_quick_generator_draws_what_numpy_does():
+    def draws(rng):
+        pools = [3, 5, 9], np.arange(7), [0.5, 2], 4, np.eye(2), (1, 2), range(3), [[1], [2]], [8]
+        found = [rng.choice(pool) for pool in pools * 20] + [rng.choice([1, 2], p=[0.1, 0.9])]
+        with pytest.raises(ValueError, match="empty"):
+            rng.choice([])
+        return repr([*found, rng.choice([4, 5, 6], 2), rng.random(), rng.spawn(1)[0].random()])
+
+    assert draws(QuickGenerator(np.random.PCG64(3))) == draws(np.random.default_rng(3))

@@ -216,8 +216,13 @@ def test_when_all_workers_are_gone_it_says_so_and_goes_on_or_gives_up(nearby, mo
         time.sleep(0.05)
         return graded
 
-    graded = without_workers()
-    threading.Timer(0.5, nearby.scale, [1]).start()
+    def look(cluster, real=dask_cluster.Cluster._look):
+        if not (found := real(cluster)) and spare:
+            nearby.scale(spare.pop())
+        return found
+
+    graded, spare = without_workers(), [1]
+    monkeypatch.setattr(dask_cluster.Cluster, "_look", look)
     assert [result.status for _, (result, _) in graded] == ["graded"] * 8
     assert "no workers. Waiting 60 s" in capsys.readouterr().err
     monkeypatch.setattr(dask_cluster, "WORKER_SECONDS", 0.1)

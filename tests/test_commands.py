@@ -11,6 +11,7 @@ import stat
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import nbformat
 import psutil
@@ -20,12 +21,14 @@ from nbconvert import HTMLExporter
 from sqlalchemy import text
 
 from qcourse.grading.model import Autograded
+from qcourse.sandbox import launch
 from tests.kernels import without_demos
 from tests.notebooks import (
     PNG,
     ROOT,
     answer_question,
     blank,
+    by_id,
     hostile,
     load,
     read,
@@ -95,6 +98,41 @@ def test_init_makes_a_private_course_and_overwrites_nothing(desk):
     desk.inbox.mkdir()
     desk.inbox.chmod(0o1777)
     assert "shared with" in desk.run("qcourse", "init", desk.inbox, fails=True)
+
+
+@pytest.mark.slow
+def test_a_head_start_never_brings_a_library_of_its_own(instructor):
+    """A release that is out of date may import what the source no longer does."""
+    path = instructor.root / "release/frozenlake/frozenlake.ipynb"
+    probe = "import sys\nassert 'wave' not in sys.modules\nreturn max(epsilon * decay_rate, epsilon_min)"
+    path.write_bytes(path.read_bytes().replace(b'"import seaborn as sns', b'"import wave\\n", "import seaborn as sns'))  # fmt: skip
+    assert b"import wave" in path.read_bytes()
+    instructor.grade({"ada.ipynb": solved(decay_epsilon=probe)})
+    assert scores(instructor) == {"ada": "85"}
+
+
+def test_a_head_start_is_used_once_or_ended():
+    release = ROOT / "release/qtable/qtable.ipynb"
+    with mock.patch("os.sched_getaffinity", return_value={0, 1}):
+        with launch.head_start(release):
+            used, fresh = launch.launch(release.read_text("utf-8")), launch.launch("")
+        with launch.head_start(release), launch.head_start(ROOT / "no such release"):
+            (unused,) = launch._ahead
+    assert ("numpy" in used.libraries, fresh.libraries) == (True, [])
+    assert (used.process.poll(), unused.process.wait(5)) == (None, -signal.SIGKILL)
+    used.close()
+    assert used.process.returncode == 0
+
+
+def test_a_test_that_the_solution_fails_costs_nobody_a_mark(desk):
+    def spoil(notebook):
+        test = by_id(notebook, "test_decay_epsilon")
+        test["source"] = test["source"].replace("marks.total()", "marks.total() - 1")
+
+    desk.edit_source(spoil, "frozenlake")
+    output = desk.download({"ada.ipynb": solved()}, name="frozenlake", fails=True)
+    assert "the solution earns 4 of the 5 points of test_decay_epsilon" in output
+    assert not list(desk.root.glob("autograded/*/*/result.json"))
 
 
 def test_bad_input_is_named(desk, tmp_path):

@@ -19,7 +19,7 @@ import psutil
 import pytest
 
 from qcourse.grading import kernel
-from qcourse.grading.grade import judge_code
+from qcourse.grading.grade import judge_code, prove_tests
 from qcourse.grading.kernel import Kernel
 from qcourse.sandbox import confine, host, stranger, warm
 from qcourse.sandbox.lessons import Lessons
@@ -176,7 +176,7 @@ def test_a_child_that_gets_no_cpu_for_a_while_loses_nothing(hasty, monkeypatch):
 @pytest.fixture
 def restarts(hasty, monkeypatch):
     """Counts the times that the warm processes would be ended, and keeps them for other tests."""
-    result_of(hasty, solved())
+    prove_tests(hasty)
     counted = []
     monkeypatch.setattr("qcourse.grading.grade.forget_sandboxes", lambda: counted.append(1))
     return counted

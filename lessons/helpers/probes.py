@@ -15,6 +15,16 @@ class Run(SimpleNamespace):
     """Stands in for the record of a training run."""
 
 
+class QuickGenerator(np.random.Generator):
+    """Draws just what `default_rng` does. NumPy's `choice` spends 80% of its time on options."""
+
+    def choice(self, a: Any, *options: Any, **named: Any) -> Any:
+        items = np.array(a) if type(a) is list else a
+        if type(items) is np.ndarray and items.ndim == 1 and len(items) and not (options or named):
+            return items[self.integers(len(items))]
+        return super().choice(a, *options, **named)
+
+
 def quiz_answer(function: Any, question: int) -> dict[str, Any]:
     letters = function()
     letters = list(letters.values() if isinstance(letters, dict) else letters)
@@ -40,7 +50,7 @@ def _repeats(outcomes: list[str]) -> Counter[str]:
 def action_counts(
     function: Any, Q: np.ndarray, state: int, epsilon: float, _draws: int, _seed: int
 ) -> dict[str, Any]:
-    rng = np.random.default_rng(_seed)
+    rng = QuickGenerator(np.random.PCG64(_seed))
     returned = [function(Q, state, epsilon, rng) for _ in range(_draws)]
     kinds = {kind for kind in map(type, returned) if kind is bool or not issubclass(kind, INTEGERS)}
     actions = [_as_action(action) for action in returned] if kinds else [*map(str, returned)]

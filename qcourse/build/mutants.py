@@ -88,7 +88,7 @@ def _survivors(master: Master, name: str, reference: Solution, own: Solution) ->
         if one.probe is exercise.probe
     ]
     every = [*shown, *hidden, *_varied(exercise, [case for case, _ in shown + hidden])]
-    inputs = Inputs(exercise.probe, [c for c, _ in every], [e for _, e in every], len(shown))
+    inputs = Inputs(exercise.probe, [c for c, _ in every], [e for _, e in every])
     kernel = own.running()
     kernel.begin_test()
     workshop = RemoteWorkshop(kernel, name, code := kernel.describe(name).code, inputs)

@@ -1,5 +1,6 @@
 """The `qcourse` command. Each subcommand imports what it needs, so that --help is instant."""
 
+import atexit
 import gc
 import importlib
 import pkgutil
@@ -16,6 +17,7 @@ class Commands(click.Group):
         # jsonschema would spend half of our start-up on a grammar of IRIs that no notebook needs.
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         gc.set_threshold(50_000)  # a class's records make many objects, and hardly any garbage
+        atexit.register(gc.freeze)  # Python would go through them all before it ends
         try:
             return super().invoke(ctx)
         except (CourseError, OSError) as error:

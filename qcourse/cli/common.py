@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -14,6 +15,13 @@ if TYPE_CHECKING:
 def say(lines: list[str]) -> None:
     for line in lines:  # students' names must not steer the terminal
         click.echo("".join(c if c.isprintable() else "?" for c in line))
+
+
+def warming_up(assignment: str) -> contextlib.AbstractContextManager[None]:
+    """For a command that will run students' code. Enter it before any slow import."""
+    from qcourse.sandbox.launch import head_start
+
+    return head_start(Path("release", assignment, f"{assignment}.ipynb"))
 
 
 @contextlib.contextmanager

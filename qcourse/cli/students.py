@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qcourse.cli.common import say, working_on
+from qcourse.cli.common import say, warming_up, working_on
 from qcourse.errors import CourseError
 
 if TYPE_CHECKING:
@@ -103,19 +103,19 @@ def extend(
 @click.argument("student")
 def appeal(assignment: str, student: str) -> None:
     """Grade one student again, and show every input on which their functions fail."""
-    from qcourse import pipeline
-    from qcourse.course import write_whole
-    from qcourse.grading.appeal import failing_inputs
-    from qcourse.records.store import store_of
-    from qcourse.reports.appeal import account_of
+    with warming_up(assignment), working_on(assignment) as (course, master):
+        from qcourse import pipeline
+        from qcourse.course import write_whole
+        from qcourse.grading.appeal import failing_inputs
+        from qcourse.records.store import store_of
+        from qcourse.reports.appeal import account_of
 
-    with working_on(assignment) as (course, master):
         store = store_of(course, assignment, _who_handed_in(course, master, student))
         store.attempts.settle()
+        failing = failing_inputs(master, store.attempts.files())  # grading ends the warm process
         cards, _ = pipeline.grade(course, master, [store], force=True)
         card = next(card for card in cards if card.student == store.student)
         pipeline.raise_on_faults([card])
-        failing = failing_inputs(master, store.attempts.files()) if card.score is not None else {}
         path = course.reports(assignment) / "appeals" / f"{card.student}.txt"
         whole = [_mark_of(card), *account_of(master, card, failing, in_full=True), ""]
         write_whole(path, "\n".join(whole).encode(errors="replace"))

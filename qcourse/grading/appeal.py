@@ -1,6 +1,7 @@
 """For an appeal: every input on which a submission fails. No mark comes from this run."""
 
-from qcourse.grading.grade import prove_tests
+from qcourse.errors import GraderFault
+from qcourse.grading.document import Unreadable
 from qcourse.grading.judge import IS_APPEAL
 from qcourse.grading.model import Files, Master
 from qcourse.grading.submission import choose
@@ -9,12 +10,13 @@ from qcourse.marking.marks import Failing
 
 
 def failing_inputs(master: Master, files: Files) -> dict[str, list[Failing]]:
-    """By test."""
-    submission = choose(master, files)
-    prove_tests(master)
+    """By test. Empty for work that cannot be graded, as grading it will explain."""
     token = IS_APPEAL.set(True)
     try:
+        submission = choose(master, files)
         tries = Tries(master, submission.cells, submission.beside).run()
+    except (Unreadable, GraderFault):
+        return {}
     finally:
         IS_APPEAL.reset(token)
     return {test: auto.failing for test, auto in tries.auto_marks.items()}

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.document import Cell, Unreadable
-from qcourse.grading.kernel import forget_sandboxes, sandbox
+from qcourse.grading.kernel import forget_sandboxes
 from qcourse.grading.layout import lay_out
 from qcourse.grading.model import (
     GRADED,
@@ -19,8 +19,10 @@ from qcourse.grading.prose import prose_in_files
 from qcourse.grading.rebuild import rebuild
 from qcourse.grading.submission import choose
 from qcourse.grading.tries import Tries
+from qcourse.source import Test
 
-_proven: dict[str, Master] = {}  # by digest; a worker is sent a new copy with each submission
+_masters: dict[str, Master] = {}  # by digest; what is remembered hangs on the first copy
+_proven: set[tuple[str, str]] = set()  # a master's digest, and a test's id
 
 
 def grade(master: Master, files: Files) -> tuple[Autograded, bytes | None]:
@@ -32,23 +34,29 @@ def grade(master: Master, files: Files) -> tuple[Autograded, bytes | None]:
         raise CourseError(
             "A worker has another version of qcourse. Install this one on all of them."
         )
+    master = _masters.setdefault(master.digest, master)
     try:
-        return _graded(master, files)
+        try:
+            return _graded(master, files)
+        except GraderFault as fault:
+            forget_sandboxes()
+            prove_tests(master)  # a test that is broken must not pass for bad luck
+            return grader_failure(fault), None
     except Unreadable as problem:
         return Autograded(problem.status, [str(problem)]), None
     except CourseError:
         forget_sandboxes()
         raise
-    except (GraderFault, Exception) as error:
+    except Exception as error:
         forget_sandboxes()
         return grader_failure(error), None
 
 
 def _graded(master: Master, files: Files) -> tuple[Autograded, bytes]:
-    master = _proven.get(master.digest, master)
     submission = choose(master, files)
-    prove_tests(master)
-    tries = Tries(master, submission.cells, submission.beside).run().find_slips()
+    tries = Tries(master, submission.cells, submission.beside, explains=True).run()
+    prove_tests(master, tries.short())
+    tries.find_slips()
     result = Autograded(GRADED, submission.notes, tries.auto_marks, seed=master.seed)
     result.from_source = submission.from_source
     result.code = {name: tries.code.get(name, "") for name in master.functions}
@@ -92,21 +100,21 @@ def judge_code(master: Master, cells: list[str]) -> dict[str, AutoMark]:
     return Tries(master, [Cell("code", source) for source in cells], {}).run().auto_marks
 
 
-def try_solution(master: Master) -> Tries:
+def try_solution(master: Master, tests: list[Test] | None = None) -> Tries:
     cells = [Cell("code", source) for source in (master.set_up, *master.solution)]
-    return Tries(master, cells, {}).run()
+    return Tries(master, cells, {}, tests).run()
 
 
-def prove_tests(master: Master) -> None:
-    """Before a process marks anyone, the instructor's own solution must earn full marks in it."""
-    if master.digest in _proven:
+def prove_tests(master: Master, tests: list[Test] | None = None) -> None:
+    """Before a test costs anyone a mark, the solution must earn all of it, in this process."""
+    tests = master.tests if tests is None else tests
+    if not (tests := [test for test in tests if (master.digest, test.id) not in _proven]):
         return
     try:
-        sandbox(master).wait()
-        auto_marks = try_solution(master).auto_marks
+        auto_marks = try_solution(master, tests).auto_marks
     except GraderFault as error:
         raise CourseError(f"The tests of {master.name} cannot be run: {error}.") from None
-    for test in master.tests:
+    for test in tests:
         auto = auto_marks[test.id]
         if auto.points != test.points and not auto.is_left_out:
             why = f": {auto.diagnosis.example}" if auto.diagnosis else ""
@@ -114,4 +122,4 @@ def prove_tests(master: Master) -> None:
                 f"In source/{master.name}, the solution earns {auto.points or 0:g} of the "
                 f"{test.points:g} points of {test.id}{why}. Mend it, the test or the points."
             )
-    _proven[master.digest] = master
+        _proven.add((master.digest, test.id))

@@ -100,12 +100,14 @@ class _Matcher:
         return self.layout
 
     def _add(self, cell: Cell) -> None:
+        if cell.kind == "code":
+            cell = replace(cell, source=without_helpers(cell.source))
         if (same := self._same(cell.source)) is not None:
             self.place = same
         elif squeezed(cell.source) in self.removed:
             pass
         elif cell.kind == "code":
-            self._add_code(replace(cell, source=without_helpers(cell.source)))
+            self._add_code(cell)
         elif not COLAB_BADGE.fullmatch(cell.source.strip()) and "def _helpers(" not in cell.source:
             for piece in self._pieces(cell):
                 self._add_text(piece, self.pictures | cell.attached)

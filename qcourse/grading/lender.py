@@ -4,6 +4,7 @@ The right one runs in a confined child of its own, under the same limits. The ju
 bytes between the two.
 """
 
+import functools
 import re
 
 from qcourse.grading.kernel import Raised
@@ -12,6 +13,7 @@ from qcourse.grading.solution import Solution
 from qcourse.lexing import blocks
 
 
+@functools.lru_cache(maxsize=1024)
 def solution_uses(master: Master, helper: str, function: str) -> bool:
     """Whether the right `helper` is built on `function`, which could then just call it back."""
     code = (block for cell in master.solution for block in blocks(cell))

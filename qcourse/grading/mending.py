@@ -16,7 +16,7 @@ from qcourse.grading.solution import Solution
 from qcourse.runtime.diagnosis import Diagnosis, with_repair
 from qcourse.runtime.probes import Case, Function
 from qcourse.runtime.readings import Reading
-from qcourse.runtime.repair.search import WORK, Offer, Search
+from qcourse.runtime.repair.search import WORK, Search
 from qcourse.source import Test
 
 FOR_THE_LINE = 400_000  # the work of a search where the cause is known
@@ -30,19 +30,25 @@ class Inputs(NamedTuple):
     probe: Function
     cases: list[Case]
     expected: list[Reading]
-    shown: int
     is_secret: bool = False  # then a hint could give the result away
 
 
+class Wrong(NamedTuple):
+    """An answer that lost marks."""
+
+    test: Test
+    code: str  # the student's own
+    found: Diagnosis
+
+
 @functools.lru_cache(maxsize=256)
-def inputs_of(master: Master, test: Test) -> Inputs:
-    """No student's child may be running."""
+def _inputs_of(master: Master, test: Test) -> Inputs:
     with (
         contextlib.closing(Solution(master, "reference")) as reference,
-        contextlib.closing(Solution(master, "student")) as solution,
+        contextlib.closing(Solution(master, "lender")) as solution,
     ):
         exercise, cases, expected = tried_on(reference, test, solution.running())
-        return Inputs(exercise.probe, cases, expected, len(exercise.shown), exercise.secret)
+        return Inputs(exercise.probe, cases, expected, exercise.secret)
 
 
 class RemoteWorkshop:
@@ -52,9 +58,11 @@ class RemoteWorkshop:
         self.ask = functools.partial(kernel.ask, "in_workshop")
         kernel.ask("open_workshop", name, code, inputs.probe, inputs.cases)
 
-    def edits_of(self, number: int, failing: list[int]) -> list[Offer]:
+    def edits_of(self, number: int, failing: list[int]) -> list[list[int]]:
         offers = self.ask("edits_of", number, failing)[:20_000]
-        return [Offer(*map(int, offer)) for offer in offers]
+        if {*map(type, itertools.chain(*offers))} - {int}:
+            raise ValueError("these are no offers")
+        return offers
 
     def run(self, numbers: list[int], cases: list[int], most: int) -> tuple[list[Any], int]:
         readings, work = self.ask("run", numbers, cases, most)
@@ -74,10 +82,12 @@ def _text(value: Any, most: int = 200) -> str:
     return value[:most] if type(value) is str else ""
 
 
-def mend(
-    reference: Solution, test: Test, kernel: Kernel, code: str, inputs: Inputs, found: Diagnosis
-) -> Diagnosis:
-    """`kernel` has run the notebook, and `code` is the answer's own."""
+def mend(wrong: Wrong, kernel: Kernel, reference: Solution, lender: Solution) -> Diagnosis:
+    """`kernel` has run the notebook."""
+    test, code, found = wrong
+    for solution in reference, lender:  # whose rooms are needed. They start again when asked.
+        solution.close()
+    inputs = _inputs_of(reference.master, test)
     with contextlib.suppress(
         Stopped, ValueError, TypeError, OverflowError, LookupError, GraderFault
     ):

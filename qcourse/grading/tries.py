@@ -19,7 +19,7 @@ from qcourse.grading.doubts import doubt
 from qcourse.grading.judge import exercises_in, judge
 from qcourse.grading.kernel import Description, Exchange, Kernel
 from qcourse.grading.lender import Lender, solution_uses
-from qcourse.grading.mending import inputs_of, mend
+from qcourse.grading.mending import Wrong, mend
 from qcourse.grading.model import AutoMark, Master
 from qcourse.grading.solution import Solution
 from qcourse.marking.marks import Marks
@@ -38,10 +38,19 @@ def _state(test: Test, about: Iterable[Description]) -> tuple[str, ...]:
 
 
 class Tries:
-    """`auto_marks` are by test, and `code` is by function."""
+    """`auto_marks` are by test, and `code` is by function. `explains` prepares `find_slips`."""
 
-    def __init__(self, master: Master, cells: list[Cell], files: dict[str, bytes]) -> None:
-        self.master, self.cells = master, cells
+    def __init__(
+        self,
+        master: Master,
+        cells: list[Cell],
+        files: dict[str, bytes],
+        only: list[Test] | None = None,
+        explains: bool = False,
+    ) -> None:
+        self.master, self.cells, self.asked = master, cells, only or master.tests
+        self.explains = explains
+        self.mended: dict[Wrong, Diagnosis] = {}
         self.plan = plans.as_a_kernel_would(cells, files | master.files)
         self.has_modules = any(name.endswith(".py") for name in files)
         self.reference = Solution(master, "reference")
@@ -54,7 +63,7 @@ class Tries:
         self.runaways: set[tuple[str, ...]] = set()  # an endless loop is waited for only once
         self.borrowed: dict[str, set[str]] = defaultdict(set)
         self.tests = []
-        for test in master.tests:
+        for test in self.asked:
             if library := master.left_out.get(test.function):
                 lack = Diagnosis("not graded", f"{library} is not installed on the grader")
                 self.auto_marks[test.id] = AutoMark(None, lack)
@@ -69,19 +78,19 @@ class Tries:
         for _ in range(MAX_ROUNDS):
             self.gaps.clear()
             self.tested.clear()
-            self._run(self.plan, self._short())
-            for test in self._short():
+            self._run(self.plan, self.short())
+            for test in self.short():
                 if self._may_be_written(test):
                     self._forgive(test)
-            gaps = {gap for test in self._short() for gap in self.gaps[test.id]}
+            gaps = {gap for test in self.short() for gap in self.gaps[test.id]}
             needed = {text for kind, text in gaps if kind == "skipped"} - self.too_slow
             if needed <= self.plan.needed or len(self.too_slow) >= MAX_LONG_CUTS:
                 break
             self.plan.needed.update(needed)
-        for test in self._short():
+        for test in self.short():
             if diagnosis := doubt(self.gaps[test.id]):
                 self.auto_marks[test.id] = AutoMark(None, diagnosis)
-        self.auto_marks = {test.id: self.auto_marks[test.id] for test in self.master.tests}
+        self.auto_marks = {test.id: self.auto_marks[test.id] for test in self.asked}
         return self
 
     def fails_self_check(self, test: Test) -> bool:
@@ -98,23 +107,35 @@ class Tries:
 
     def find_slips(self) -> "Tries":
         """Adds the line, and a repair, to each diagnosis for which one is found."""
-        for test in self._short():
-            auto, code = self.auto_marks[test.id], self.code.get(test.function, "")
-            found = auto.diagnosis
-            if auto.points is None or not found or found == NOT_WRITTEN or "def " not in code:
-                continue
-            inputs = inputs_of(self.master, test)
-            with (
-                contextlib.closing(self.reference),
-                contextlib.closing(Lender(self.master, self._lendable(test))) as lender,
-                contextlib.closing(Kernel(self.master, self._forgiving, lender=lender)) as kernel,
-                contextlib.suppress(Stopped),
-            ):
-                list(kernel.pauses(set()))
-                auto.diagnosis = mend(self.reference, test, kernel, code, inputs, found)
+        for test in self.short():
+            if (wrong := self._wrong(test)) and wrong not in self.mended:
+                with (
+                    contextlib.closing(self.reference),
+                    contextlib.closing(Lender(self.master, self._lendable(test))) as lender,
+                    contextlib.closing(Kernel(self.master, self._forgiving, lender=lender)) as own,
+                    contextlib.suppress(Stopped),
+                ):
+                    list(own.pauses(set()))
+                    self.mended[wrong] = mend(wrong, own, self.reference, lender)
+            if wrong in self.mended:
+                self.auto_marks[test.id].diagnosis = self.mended[wrong]
         return self
 
-    def _short(self) -> list[Test]:
+    def _wrong(self, test: Test) -> Wrong | None:
+        auto, code = self.auto_marks[test.id], self.code.get(test.function, "")
+        found = auto.points not in (None, test.points) and auto.diagnosis
+        return (
+            Wrong(test, code, found) if found and found != NOT_WRITTEN and "def " in code else None
+        )
+
+    def _mend_at_once(self, test: Test, kernel: Kernel, lender: Lender) -> None:
+        """Saves a child, if this forgiving run is likely to be the function's last."""
+        is_last = kernel.child.is_alive and not (lender.asked_for or self.gaps[test.id])
+        if is_last and (wrong := self._wrong(test)) and wrong not in self.mended:
+            self.mended[wrong] = mend(wrong, kernel, self.reference, lender)
+            lender.asked_for.clear()  # only the edits did
+
+    def short(self) -> list[Test]:
         """The tests that have not given full marks."""
         earned = {name: auto.points for name, auto in self.auto_marks.items()}
         return [test for test in self.tests if earned.get(test.id) != test.points]
@@ -141,7 +162,7 @@ class Tries:
         function = test.function
         return tuple(
             helper
-            for helper in dict.fromkeys(other.function for other in self._short())
+            for helper in dict.fromkeys(other.function for other in self.short())
             if helper != function
             and self.master.exercises[helper].kind == FUNCTION
             and function not in self.borrowed[helper]
@@ -153,7 +174,7 @@ class Tries:
         with contextlib.closing(Lender(self.master, self._lendable(test))) as lender:
             self._run(self._forgiving, [test], lender)
         self.borrowed[function] |= lender.asked_for
-        if lender.asked_for and test in self._short():  # it may rely on a quirk of its own helper
+        if lender.asked_for and test in self.short():  # it may rely on a quirk of its own helper
             with_right_helper = self.auto_marks[test.id], self.code.get(function, "")
             self._run(self._forgiving, [test])
             if self.auto_marks[test.id].points == with_right_helper[0].points:
@@ -162,7 +183,7 @@ class Tries:
     def _run(self, plan: Plan, tests: list[Test], lender: Lender | None = None) -> None:
         """Whenever the child dies, a new one runs the cells again, without what killed it."""
         done: set[tuple[str, int]] = set()
-        while any((test.id, 0) not in done for test in tests if test in self._short()):
+        while any((test.id, 0) not in done for test in tests if test in self.short()):
             with contextlib.closing(Kernel(self.master, plan, lender=lender)) as kernel:
                 try:
                     self._follow(kernel, tests, done)
@@ -170,12 +191,15 @@ class Tries:
                     if not self._cut(kernel.child.running):
                         self._give_up(tests, stop.diagnosis)
                         return
+                else:
+                    if lender and self.explains:
+                        self._mend_at_once(tests[0], kernel, lender)
 
     def _follow(self, kernel: Kernel, tests: list[Test], done: set[tuple[str, int]]) -> None:
         """`done` holds each test's moments: the number of a self-check, or 0 for the end."""
 
         def test_once(test: Test, moment: int) -> None:
-            if kernel.child.is_alive and (test.id, moment) not in done and test in self._short():
+            if kernel.child.is_alive and (test.id, moment) not in done and test in self.short():
                 done.add((test.id, moment))
                 self._test(kernel, test, is_last=kernel.plan.forgiving and not moment)
 
@@ -184,7 +208,7 @@ class Tries:
             for test in (test for test in tests if test.function in checked):
                 checks[test.id] += 1
                 test_once(test, min(checks[test.id], MAX_CHECKS))
-            if not any(test in tests for test in self._short()):
+            if not any(test in tests for test in self.short()):
                 return
         for test in tests:
             test_once(test, 0)

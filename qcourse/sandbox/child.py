@@ -19,12 +19,11 @@ from qcourse.runtime.probes import Case, Function, error_reading, observe, with_
 from qcourse.runtime.repair.workshop import Workshop
 from qcourse.sandbox import objects, wire
 from qcourse.sandbox.notebook import Gap, Notebook
-from qcourse.sandbox.policy import Plan, Policy
+from qcourse.sandbox.policy import OUT_OF_MEMORY, Plan, Policy
 from qcourse.sandbox.reach import Reach
 
 RENEW_SECONDS = 0.01
 GLANCE_SECONDS = 0.3  # for a statement that no function is known to need
-OUT_OF_MEMORY = 77  # an exit code
 
 
 def limit(policy: Policy, baseline_bytes: int) -> None:

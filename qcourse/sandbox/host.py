@@ -5,23 +5,19 @@ import os
 import pickle
 import signal
 import socket
-import subprocess
 import sys
 import time
-import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NoReturn
 
-import platformdirs
 import psutil
 
 from qcourse.errors import CourseError, GraderFault, Stopped
 from qcourse.runtime.diagnosis import NO_MEMORY, TOO_SLOW, Diagnosis
 from qcourse.sandbox import wire
-from qcourse.sandbox.child import OUT_OF_MEMORY
-from qcourse.sandbox.policy import Handout, Policy
+from qcourse.sandbox.launch import launch
+from qcourse.sandbox.policy import OUT_OF_MEMORY, Handout, Policy
 
 TICK = 0.05  # seconds between two looks at a busy child
 MAX_FILES = 500
@@ -45,11 +41,6 @@ GARBLED = Diagnosis(
 )
 
 
-def _shut(control: socket.socket, process: subprocess.Popen[bytes]) -> None:
-    control.close()
-    process.wait()
-
-
 class Sandbox:
     """A warm process. It starts in the background, and ends when this object or we do."""
 
@@ -57,31 +48,9 @@ class Sandbox:
         if policy.confine and sys.platform != "linux":
             raise CourseError(REFUSAL.format(cause=f"it runs {sys.platform}"))
         self.policy, self.home = policy, ""
-        self.control, theirs = socket.socketpair()
-        kept = ("LD_LIBRARY_PATH", "OPENBLAS_", "TMPDIR")
-        environment = {k: v for k, v in os.environ.items() if k.startswith(kept)} | {
-            "PYTHONHASHSEED": "0",
-            "PYTHONUTF8": "1",
-            "OMP_NUM_THREADS": "1",
-            "OPENBLAS_NUM_THREADS": "1",
-            "MALLOC_ARENA_MAX": "1",
-            "MPLBACKEND": "agg",
-            "MPLCONFIGDIR": platformdirs.user_cache_dir("qcourse"),
-        }
-        home = str(Path(__file__).parents[2])
-        paths = [*(p for p in sys.path if p and (p == home or p != str(Path.cwd()))), home]
-        start = "import sys; sys.path = sys.argv[1:]; from qcourse.sandbox.warm import main; main()"
-        with theirs:
-            process = subprocess.Popen(
-                [sys.executable, "-c", start, *paths],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                cwd="/",
-                env=environment,
-                start_new_session=True,
-            )
-        self.close = weakref.finalize(self, _shut, self.control, process)
-        self.control.sendall(wire.framed(pickle.dumps((policy, handout))))
+        launched = launch("\n".join(cell for cell, _ in handout.cells))
+        launched.send((policy, handout))
+        self.launched, self.control, self.close = launched, launched.control, launched.close
 
     def wait(self) -> None:
         """Returns once the process is warm and has shown that its confinement holds."""

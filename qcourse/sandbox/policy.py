@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from qcourse.sandbox.lessons import Lessons
 
 SET_UP = "_set_up"  # stands for the long definition in the set-up cell, which is seldom needed
+OUT_OF_MEMORY = 77  # a child's exit code
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,12 @@ from qcourse.sandbox.shell import start_shell
 ROOMS = "student", "lender", "reference"  # a scratch folder for each child that can run at a time
 
 
+def _import(libraries: list[str]) -> None:
+    for name in libraries:
+        with contextlib.suppress(ImportError, ValueError):
+            importlib.import_module(name)
+
+
 def _warm_up(handout: Handout, home: Path) -> Notebook:
     """Imports what the given cells import, so that no child has to."""
     notebook = Notebook(start_shell(str(home / "ipython")), handout)
@@ -39,9 +45,7 @@ def _warm_up(handout: Handout, home: Path) -> Notebook:
             libraries += [
                 m for s in statements(notebook.shell, cell) for m in names.imports(s.node)
             ]
-    for name in libraries:
-        with contextlib.suppress(ImportError, ValueError):
-            importlib.import_module(name)
+    _import(libraries)
     helpers = importer(handout.helpers)
     for name in handout.warm:
         with contextlib.suppress(Exception):  # which the test that imports it will report
@@ -114,7 +118,13 @@ def main() -> None:
     def reply(content: Any) -> None:
         control.sendall(wire.framed(wire.pack(content)))
 
-    policy, handout = pickle.loads(wire.unframed(lambda n: control.recv(n, socket.MSG_WAITALL)))
+    gc.set_threshold(50_000)  # imports and figures make many objects, and little garbage
+    try:
+        with control.makefile("rb") as orders:
+            _import(pickle.load(orders))
+            policy, handout = pickle.load(orders)
+    except EOFError:  # it was started ahead, and the judge has died
+        return
     with (
         tempfile.TemporaryDirectory(prefix="qcourse-") as home,
         contextlib.suppress(ConnectionError),

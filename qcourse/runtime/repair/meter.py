@@ -59,10 +59,10 @@ class Meter:
             sys.settrace(previous)
 
     def on_error(self, error: BaseException) -> dict[str, Any]:
-        """The length of the detail tells how far the code got."""
+        """The number of the line tells how far the code got."""
         step = error.__traceback__
         while step:
             if step.tb_frame.f_code.co_filename == FILE:
                 self.crash_line = step.tb_lineno
             step = step.tb_next
-        return {"error": type(error).__name__, "detail": " " * self.crash_line}
+        return {"error": type(error).__name__, "line": str(self.crash_line)}

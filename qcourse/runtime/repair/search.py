@@ -22,7 +22,7 @@ Scores = dict[int, float]  # by case
 def closeness(reading: Reading, expected: Reading) -> float:
     """1 for a pass. Otherwise it rises with each fact and item that is right."""
     if "error" in reading and "error" not in expected:
-        got_to = min(len(reading.get("detail", "")), 40) / 1000
+        got_to = min(int(reading.get("line") or 0), 40) / 1000
         return 0.0 if reading["error"] in ("NameError", "no end") else 0.03 + got_to
     right = [_share(reading.get(fact, MISSING), want) for fact, want in expected.items()]
     return 1.0 if all(share == 1 for share in right) else 0.1 + 0.3 * sum(right) / len(right)
@@ -165,7 +165,7 @@ class Search:
 
     def repairs(self) -> Iterator[int]:
         """Versions that pass every case. The likeliest edit of any version is tried next."""
-        self.own = self._first_scores() if self.expected else {}
+        self.own = self._first_scores() if self.expected and self.work else {}
         queue = [Lead(0, 0, 0, 0, self.own)] if self.failing else []
         larger = []
         while queue and self._goes_on():

@@ -30,6 +30,7 @@ TRY_COST = 200  # of making and compiling one version, in lines run
 OVERTIME_COST = 300_000
 HEAVY = 1500  # work past which a case is mostly a library's
 ENDLESS = {"error": "no end"}
+FOR = re.compile(r"\bfor\b")
 COSMETIC = re.compile(r"\b(print|title|legend|subplots|grid|show|colorbar|[xy]scale)\(|figsize")
 
 
@@ -62,7 +63,7 @@ class Workshop:
         self.name, self.namespace, self.probe, self.cases = name, namespace, probe, cases
         self.versions: list[tuple[Edit, ...]] = [(Edit(0, 0, "", "", code),)]
         self.fields = list(dict.fromkeys(_fields_of(cases[:3])))
-        self.seen = {code}
+        self.seen, self.lines = {code}, code.split("\n")
         self.known = {n: v for n, v in (vars(builtins) | namespace).items() if n[:1] != "_"}
         self.work, self.most_lines = 0, MOST_LINES
         self.meters: dict[int, Meter] = {}  # of the answer itself, by case
@@ -98,10 +99,8 @@ class Workshop:
 
     def _odds_of_line(self, number: int, line: str, failing: Collection[int]) -> int:
         """Low for one that crashes, or that only failing cases run. High if none of them does."""
-        own = self.versions[0][0].code.split("\n")
-        number = (
-            own.index(line) + 1 if line in own and own[number - 1 : number] != [line] else number
-        )
+        if line in self.lines and self.lines[number - 1 : number] != [line]:  # an edit moved it
+            number = self.lines.index(line) + 1
         runs = {case: number in meter.work_until for case, meter in self.meters.items()}
         wrong = [runs.pop(case) for case in failing if case in runs]
         crashes = {self.meters[case].crash_line for case in failing if case in self.meters}
@@ -166,7 +165,7 @@ class Workshop:
         meter, own, code = Meter(), self.meters.get(case), self.versions[number][-1].code
         request = self.probe, scope[self.name], self.cases[case], scope, meter.on_error
         if number and own and not own.crash_line:
-            may_loop = "while" in code or (own.work < HEAVY and "for" in code)
+            may_loop = "while" in code or (own.work < HEAVY and FOR.search(code))
             if not (may_loop or code.count(f"{self.name}(") > 1):
                 reading = read(*request)
                 self.work += own.work_until.get(meter.crash_line or -1, own.work) // 2
