@@ -29,6 +29,7 @@ class Entry:
     modified: float
     read: Callable[[], bytes]
     unsafe: bool = False  # a link, or a name that points out of the archive
+    checksum: int | None = None  # which a zip has, without unpacking
 
     @property
     def name(self) -> str:
@@ -62,7 +63,8 @@ def in_zip(archive: zipfile.ZipFile) -> Iterator[Entry]:
             with contextlib.suppress(ValueError):
                 modified = datetime(*info.date_time).timestamp()
             unsafe = ".." in parts or name[0] in "/\\" or info.external_attr >> 28 == 0xA
-            yield Entry(parts, info.file_size, modified, functools.partial(read, info), unsafe)
+            reader = functools.partial(read, info)
+            yield Entry(parts, info.file_size, modified, reader, unsafe, info.CRC)
 
 
 def in_folder(folder: Path) -> Iterator[Entry]:

@@ -13,10 +13,10 @@ from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.records.ordinary import ordinary_cards
 from qcourse.records.scorecard import FINAL
-from qcourse.records.term import scorecards
+from qcourse.records.whole_class import scorecards
 from qcourse.reports.class_files import as_text
 
-Marks = list[float | None]  # before any penalty, the penalty, after it, and the maximum
+Totals = list[float | None]  # before any penalty, the penalty, after it, and the maximum
 COLUMNS = (
     "assignment duedate timestamp student_id last_name first_name email "
     "raw_score late_submission_penalty score max_score"
@@ -47,7 +47,7 @@ class QuotedCsv(ExportPlugin):
                 texts = [as_text(text or "") for text in who]
                 yield [*about, *texts, *marks.get(student.id, none)]
 
-    def _marks(self, gradebook: Any, assignment: Any) -> dict[str, Marks]:
+    def _marks(self, gradebook: Any, assignment: Any) -> dict[str, Totals]:
         """Of our own assignments, only final marks leave the course."""
         course = Course(CourseDirectory(config=self.config), self.config)
         if assignment.submissions and is_ours(course, assignment.name):

@@ -17,7 +17,7 @@ from qcourse.errors import CourseError
 from qcourse.grading.model import GRADER_ERROR, Master
 from qcourse.grading.rebuild import not_graded
 from qcourse.grading.workers import grade_all
-from qcourse.records.decisions import Term, Terms
+from qcourse.records.decisions import AllDecisions, Decisions
 from qcourse.records.gradebook import Book, opened, points_in
 from qcourse.records.ordinary import ordinary_cards
 from qcourse.records.scorecard import (
@@ -27,14 +27,14 @@ from qcourse.records.scorecard import (
     current_result,
 )
 from qcourse.records.store import Store, copy_stamps, store_of
-from qcourse.records.term import scorecards, unscored_class, write_class
+from qcourse.records.whole_class import scorecards, unscored_class, write_class
 from qcourse.reports.beside_grading import Job, grade_and_render, write_page
 from qcourse.reports.class_files import write_class_files
-from qcourse.reports.feedback import stamp_of, write_feedback
+from qcourse.reports.feedback import is_current, write_feedback
 from qcourse.reports.hand_back import remove_if_stale
 from qcourse.reports.term_table import write_term
 
-Decision = Callable[[Term], None]
+Decide = Callable[[Decisions], None]
 FEWEST_PAGES_FOR_A_POOL = 300
 
 
@@ -55,15 +55,15 @@ def _record_points(course: Course, master: Master) -> None:
             release.generate(course, master.name, Path(scratch), master.set_up, record=True)
 
 
-def record(course: Course, master: Master, decide: Decision | None = None) -> list[Scorecard]:
+def record(course: Course, master: Master, decide: Decide | None = None) -> list[Scorecard]:
     """Brings the gradebook up to date with the stored results, and with any decision."""
     _record_points(course, master)
     with opened(course) as gradebook:
-        terms = Terms(gradebook)
+        decided = AllDecisions(gradebook)
         if decide:
-            decide(terms[master.name])
-        book, cards = scorecards(course, master, gradebook, terms)
-        write_class(book, terms, cards)
+            decide(decided[master.name])
+        book, cards = scorecards(course, master, gradebook, decided)
+        write_class(book, decided, cards)
     for card in (card for card in cards if not card.is_absent):
         store_of(course, master.name, card.student).resubmitted.unlink(missing_ok=True)
     return cards
@@ -84,8 +84,8 @@ def build(course: Course, master: Master) -> list[str]:
 def _grade_each(course: Course, master: Master, due: list[Store], scheduler: str | None) -> None:
     _record_points(course, master)
     with opened(course) as gradebook:
-        book, terms = Book(gradebook, master), Terms(gradebook)
-        cards = {card.student: card for card in unscored_class(course, book, terms)}
+        book, decided = Book(gradebook, master), AllDecisions(gradebook)
+        cards = {card.student: card for card in unscored_class(course, book, decided)}
 
     def jobs() -> Iterator[tuple[Store, Job]]:
         for store in due:
@@ -148,7 +148,7 @@ def report(
     master: Master,
     only: Collection[str] | None = None,
     converter: Any = None,
-    decide: Decision | None = None,
+    decide: Decide | None = None,
 ) -> list[Scorecard]:
     """Brings the gradebook, the reports and the feedback, perhaps `only` of some, up to date."""
     converter = converter or GenerateFeedback(course.directory, config=course.config)
@@ -186,9 +186,7 @@ def _write_many(master: Master, stores: dict[Scorecard, Store]) -> None:
     graded = [(card, store) for card, store in stores.items() if card.score is not None]
 
     def changed(some: list[tuple[Scorecard, Store]]) -> list[tuple[Scorecard, Store]]:
-        return [
-            (c, s) for c, s in some if not s.start_of_feedback().startswith(stamp_of(master, c))
-        ]
+        return [(card, store) for card, store in some if not is_current(master, card, store)]
 
     if 20 * len(changed(graded[::20])) >= FEWEST_PAGES_FOR_A_POOL:
         jobs = [(None, (card, store.notebook, store.feedback)) for card, store in changed(graded)]

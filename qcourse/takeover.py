@@ -22,7 +22,7 @@ from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
 from qcourse.records.gradebook import opened, points_in
 from qcourse.records.scorecard import OUT_OF_DATE
-from qcourse.records.term import scorecards
+from qcourse.records.whole_class import scorecards
 from qcourse.reports.summary import summary
 
 Step = Callable[[Any, Course, Master], None]

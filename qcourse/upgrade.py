@@ -18,11 +18,8 @@ from qcourse.scaffold import TEMPLATE
 from qcourse.source import JSON, read_source
 
 COPY = "before-upgrade"
-SHIPPED = {
-    "39fdc1fd332a5d57",
-    "3c1bc65fe58d7810",
-    "e312d8b20b00e98a",
-}  # `fingerprint` of each source notebook of 0.1.0
+# The `fingerprint` of each source notebook of 0.1.0.
+SHIPPED = {"39fdc1fd332a5d57", "3c1bc65fe58d7810", "e312d8b20b00e98a"}
 MARKS_IMPORT = re.compile(
     r"(?m)^( *)from qcourse\.marking import (?:Marks, cases|cases, Marks|(cases))$"
 )

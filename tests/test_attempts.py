@@ -1,5 +1,6 @@
 """Which of a student's attempts counts."""
 
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,30 @@ def test_next_weeks_download_does_not_hide_the_right_one(desk, loaded_before):
     for files in [right] * loaded_before + [{"a_11_999_f.ipynb": solved()}, right]:
         desk.download(files)
     assert desk.scores() == {"11": "88"}
+
+
+def test_only_files_that_changed_are_unzipped_again(desk, monkeypatch):
+    def work(answer):
+        return solved("qtable", grid_reward=f"return {answer}")
+
+    desk.download({"a_11_901_f.ipynb": RIGHT, "b_12_902_f.ipynb": work(0)})
+    opened, real = [], zipfile.ZipFile.open
+
+    def spy(archive, info, mode="r", **options):
+        opened.extend([info.filename] if mode == "r" else [])
+        return real(archive, info, mode, **options)
+
+    monkeypatch.setattr(zipfile.ZipFile, "open", spy)
+    said = desk.download({"a_11_901_f.ipynb": RIGHT, "b_12_902_f.ipynb": work(7)})  # of one size
+    assert ("1 new or changed" in said, opened) == (True, ["b_12_902_f.ipynb"])
+    assert b"return 7" in (desk.root / "submitted/12/qtable/f.ipynb").read_bytes()
+
+
+def test_a_loose_picture_gets_the_name_that_the_assignment_asks_for(desk):
+    desk.edit_source(lambda notebook: notebook["metadata"]["qcourse"].update(hand_in=["a.png", "plan.png"]), "qtable")  # fmt: skip
+    desk.download({"ada.ipynb": RIGHT, "ada.png": PNG, "bo.ipynb": RIGHT, "bo_plan.png": PNG})
+    found = sorted(desk.root.glob("submitted/*/qtable/*.png"))
+    assert [(path.parts[-3], path.name) for path in found] == [("ada", "a.png"), ("bo", "plan.png")]
 
 
 def test_an_older_download_counts_only_by_force(desk):

@@ -15,7 +15,7 @@ from qcourse.grading.document import address, figure, read_cell
 from qcourse.grading.layout import lay_out
 from qcourse.handmarks.alike import in_order
 from qcourse.handmarks.answers import without_name
-from qcourse.handmarks.pages import lighter, shares
+from qcourse.handmarks.pages import lighter, share_out
 from qcourse.handmarks.rubric import read_rubric
 from qcourse.handmarks.versions import Lineage, Version
 from qcourse.reports.typeset import typeset
@@ -60,7 +60,7 @@ def test_a_markers_newest_version_holds_in_any_order(values, rng):
 
 @given(st.lists(st.booleans(), max_size=40), st.integers(1, 7))
 def test_markers_get_equal_stretches(waiting, markers):
-    whose = shares(waiting, markers)
+    whose = share_out(waiting, markers)
     loads = Counter(marker for marker, waits in zip(whose, waiting, strict=True) if waits)
     loads = [loads[marker] for marker in range(markers)]
     assert whose == sorted(whose) and sum(loads) == sum(waiting) and max(loads) - min(loads) <= 1

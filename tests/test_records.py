@@ -8,8 +8,8 @@ import pytest
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Autograded, AutoMark
 from qcourse.intake.load import _safe
-from qcourse.records.decisions import Term
-from qcourse.records.facts import Entry, HandMark, bases
+from qcourse.records.decisions import Decisions
+from qcourse.records.facts import BookEntry, HandMark, bases
 from qcourse.records.matching import match
 from qcourse.records.roster import Person, Roster
 from qcourse.records.scorecard import EXCUSED, MISSING, Scorecard, add_up, of_an_absentee
@@ -23,7 +23,7 @@ from qcourse.reports.tiers import tier_of, tiers_reached
 
 
 def card(student, name="", source="plain", status=GRADED, **more):
-    return Scorecard(student, name, student, source, Autograded(status), Entry(), [], **more)
+    return Scorecard(student, name, student, source, Autograded(status), BookEntry(), [], **more)
 
 
 @pytest.fixture
@@ -105,10 +105,10 @@ def test_rows_and_teams_that_cannot_be_told_apart_are_refused():
 
 
 def test_sheets_of_sections_add_up_and_a_newer_one_replaces_its_own():
-    term = Term()
+    decisions = Decisions()
     for ids in "12", "34", "25":
-        term.add_sheet(Roster("Canvas", [Person([n]) for n in ids]))
-    assert [person.id for sheet in term.sheets for person in sheet.people] == [*"3425"]
+        decisions.add_sheet(Roster("Canvas", [Person([n]) for n in ids]))
+    assert [person.id for sheet in decisions.sheets for person in sheet.people] == [*"3425"]
 
 
 def test_namesakes_with_different_emails_stay_apart_in_the_term():

@@ -15,7 +15,7 @@ from qcourse.errors import CourseError
 from qcourse.grading.appeal import failing_inputs
 from qcourse.grading.model import GRADED, Autograded
 from qcourse.grading.submission import choose
-from qcourse.records.facts import Entry
+from qcourse.records.facts import BookEntry
 from qcourse.records.lateness import penalty_of
 from qcourse.records.matching import match
 from qcourse.records.roster import Person, Roster
@@ -30,7 +30,7 @@ HOUR = 3600
 
 
 def card(student, name="", source="Brightspace", **more):
-    return Scorecard(student, name, student, source, Autograded(GRADED), Entry(), [], **more)
+    return Scorecard(student, name, student, source, Autograded(GRADED), BookEntry(), [], **more)
 
 
 def course_with(**settings):

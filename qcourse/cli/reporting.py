@@ -9,7 +9,7 @@ from qcourse.cli.common import say, working_on
 from qcourse.errors import CourseError
 
 if TYPE_CHECKING:
-    from qcourse.records.decisions import Term
+    from qcourse.records.decisions import Decisions
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -67,11 +67,11 @@ def report(
     from qcourse.reports.summary import summary
     from qcourse.reports.upload import fill_sheet
 
-    def decide(term: "Term") -> None:
+    def decide(decisions: "Decisions") -> None:
         if read:
-            term.add_sheet(read.roster)
+            decisions.add_sheet(read.roster)
         if missing_zero is not None:
-            term.missing_zero = missing_zero
+            decisions.missing_zero = missing_zero
 
     with working_on(assignment) as (course, master):
         if not course.students(assignment, "autograded"):

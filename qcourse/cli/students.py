@@ -20,7 +20,7 @@ LENGTH = click.FloatRange(0, 10_000)
 def _meant(course: "Course", master: "Master", text: str) -> "Scorecard | None":
     """The one student whom this id, login, email or name fits, if any."""
     from qcourse import pipeline
-    from qcourse.records.term import called
+    from qcourse.records.whole_class import called
 
     pipeline.submissions(course, master)
     found = called(text, pipeline.record(course, master))
@@ -62,9 +62,9 @@ def extend(
     STUDENT is an id, a login, an email or a name. It replaces any earlier extension.
     """
     from qcourse import pipeline
-    from qcourse.records.decisions import Term
-    from qcourse.records.term import called
+    from qcourse.records.decisions import Decisions
     from qcourse.records.times import typed_time
+    from qcourse.records.whole_class import called
 
     if (days is None and hours is None) == (until is None):
         raise click.UsageError("Give either --days or --hours, or else --until.")
@@ -80,11 +80,11 @@ def extend(
             raise CourseError(f"{until} is before the due date, {due:%Y-%m-%d %H:%M} UTC.")
         who = card.student if card and not card.is_absent else student
 
-        def decide(term: Term) -> None:
-            for text in [t for t in term.extensions if card and called(t, [card])]:
-                del term.extensions[text]
+        def decide(decisions: Decisions) -> None:
+            for text in [t for t in decisions.extensions if card and called(t, [card])]:
+                del decisions.extensions[text]
             if length or (card and not card.is_absent):
-                term.extensions[who] = length.total_seconds()
+                decisions.extensions[who] = length.total_seconds()
 
         cards = pipeline.report(course, master, decide=decide)
         given = (

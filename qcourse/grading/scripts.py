@@ -53,9 +53,8 @@ def _chunks(script: str) -> Iterator[str]:
     start = 0
     for cell in ENCLOSED.finditer(script):
         yield from blocks(magics(script[start : cell.start()]))
-        yield magics(cell["jupytext"] or cell["paragraph"] or cell["set_up"] or "") or _uncommented(
-            cell["colab"] or ""
-        )
+        code = magics(cell["jupytext"] or cell["paragraph"] or cell["set_up"] or "")
+        yield code or _uncommented(cell["colab"] or "")
         start = cell.end()
     yield from blocks(magics(script[start:]))
 

@@ -126,9 +126,8 @@ def choose(master: Master, files: Files) -> Submission:
     merits = {name: _merits(master, name, documents[name]) for name in names if names[1:]}
     best, *rest = sorted(names, key=lambda n: (list(merits.get(n, {}).values()), n), reverse=True)
     unused = (name for name in causes if not name.endswith(".py"))  # which may be a module
-    notes = [f"Not used: {problems[n]}" for n in unused if problems[n].status != "not-a-notebook"][
-        :5
-    ]
+    unused = (name for name in unused if problems[name].status != "not-a-notebook")
+    notes = [f"Not used: {problems[name]}" for name in unused][:5]
     if rest:
         ahead = (why for why, merit in merits[best].items() if merit != merits[rest[0]][why])
         why = next(ahead, "it sorts last")

@@ -19,7 +19,7 @@ from qcourse.grading.kernel import forget_sandboxes
 from qcourse.grading.model import Master
 
 Key = TypeVar("Key")
-Work = Callable[[Master, Any], Any]
+Task = Callable[[Master, Any], Any]
 Submit = Callable[[Callable[[], Any]], Future[Any]]
 
 FEWEST_FOR_A_POOL = 4  # below this, warming up more processes takes longer than it saves
@@ -57,7 +57,7 @@ def _pool(size: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
 _unpacked = functools.lru_cache(maxsize=4)(pickle.loads)
 
 
-def _do(work: Work, packed_master: bytes, job: Any) -> Any:
+def _do(work: Task, packed_master: bytes, job: Any) -> Any:
     return work(_unpacked(packed_master), job)
 
 
@@ -66,7 +66,7 @@ def grade_all(
     jobs: Iterable[tuple[Key, Any]],
     count: int,
     scheduler: str | None,
-    work: Work = grade,
+    work: Task = grade,
 ) -> Iterator[tuple[Key, Any]]:
     """Yields what `work` gives, as it comes. Only a few submissions are in memory at any time."""
     if not scheduler and (count < FEWEST_FOR_A_POOL or cores() == 1):

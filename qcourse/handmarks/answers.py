@@ -17,7 +17,7 @@ WORD = re.compile(r"[^\W_]+")
 HIDDEN, SHORTEST_NAME, MOST_WORDS = "[name]", 6, 4
 
 
-class Answer(NamedTuple):
+class Shown(NamedTuple):
     """Each text is markdown."""
 
     texts: tuple[str, ...]
@@ -80,17 +80,17 @@ class Work:
     def _drawn(self, cells: list[dict[str, Any]]) -> str:
         return "\n\n".join(f"![]({name})" for name in figures_in(cells))
 
-    def at_question(self, question: Question) -> Answer:
+    def at_question(self, question: Question) -> Shown:
         own, given = answer(self.master, question, self.card.result), self.master.notebook["cells"]
         if question.is_task:
             cells, sources = self._cells(), {cell["source"] for cell in given}
             code = [c for c in cells if c["cell_type"] == "code" and not c["outputs"]]
             added = (as_markdown(c["source"], "code") for c in code if c["source"] not in sources)
             texts = self._unnamed(*self._written(), *added, self._drawn(cells))
-            return Answer(texts + self.others, "A task may be about anything. This is all of it.")
+            return Shown(texts + self.others, "A task may be about anything. This is all of it.")
         if not own:
             notice = "Nothing stands under this question. The answer may be in this other text."
-            return Answer(self.others + self._unnamed(*self._written()), notice)
+            return Shown(self.others + self._unnamed(*self._written()), notice)
         drawn = ""
         if given[question.index]["cell_type"] == "code":
             cells = self._cells()
@@ -99,9 +99,9 @@ class Work:
                 ids.index(c["id"]) for c in given[question.index :][:2] if c["id"] in ids
             )
             drawn = self._drawn(cells[start : min(end, default=None)])
-        return Answer(self._unnamed(own, drawn), "", self.others)
+        return Shown(self._unnamed(own, drawn), "", self.others)
 
-    def at_test(self, test: Test) -> Answer:
+    def at_test(self, test: Test) -> Shown:
         mark, said = self.card.cells[test.id], []
         if mark.automatic is not None:
             said.append(f"The tests give {number(mark.automatic)}.")
@@ -109,4 +109,4 @@ class Work:
             lead = "The tests could not mark it:" if mark.automatic is None else "They found:"
             said.append(f"{lead} {found.example}.")
         code = as_markdown(self.card.result.code.get(test.function, ""), "code")
-        return Answer(self._unnamed(code), " ".join(said))
+        return Shown(self._unnamed(code), " ".join(said))

@@ -12,7 +12,7 @@ FORMAT = 1
 MAX_BYTES = 100 << 20
 
 
-class Claim(NamedTuple):
+class Proposal(NamedTuple):
     """A mark for a student's answer, or new points for a rubric's item."""
 
     cell: str
@@ -39,12 +39,12 @@ def _mark(value: Any) -> dict[str, Any] | None:
     }
 
 
-def _claim(raw: Any, value: Any, given_for: list[Any] | None = None) -> Claim:
+def _proposal(raw: Any, value: Any, given_for: list[Any] | None = None) -> Proposal:
     version = Version(_text(raw["id"]), [*map(_text, raw["replaces"])], _text(raw["marker"]), value)
-    return Claim(_text(raw["cell"]), _text(raw["about"]), version, given_for)
+    return Proposal(_text(raw["cell"]), _text(raw["about"]), version, given_for)
 
 
-def read_claims(path: Path, assignment: str) -> tuple[list[Claim], list[Claim]]:
+def read_proposals(path: Path, assignment: str) -> tuple[list[Proposal], list[Proposal]]:
     """Its marks, and its changes to the rubrics."""
     advice = "Give the .json file that a marking page's Save button makes. No mark changed."
     if path.stat().st_size > MAX_BYTES:
@@ -59,10 +59,10 @@ def read_claims(path: Path, assignment: str) -> tuple[list[Claim], list[Claim]]:
             )
         return (
             [
-                _claim(raw, _mark(raw["value"] or None), [*raw["given_for"]])
+                _proposal(raw, _mark(raw["value"] or None), [*raw["given_for"]])
                 for raw in saved["marks"]
             ],
-            [_claim(raw, _points(raw["value"])) for raw in saved["items"]],
+            [_proposal(raw, _points(raw["value"])) for raw in saved["items"]],
         )
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         raise CourseError(f"{path} is not a file of marks, or is damaged. {advice}") from None

@@ -14,7 +14,7 @@ from qcourse.course import Course, write_whole
 from qcourse.grading.model import GRADED, Master
 from qcourse.grading.prose import UNREAD
 from qcourse.handmarks.alike import in_order
-from qcourse.handmarks.answers import ADDRESS, Answer, Work
+from qcourse.handmarks.answers import ADDRESS, Shown, Work
 from qcourse.handmarks.files import FORMAT
 from qcourse.handmarks.ledger import Ledger, alias
 from qcourse.handmarks.rubric import TITLE, guides
@@ -23,7 +23,7 @@ from qcourse.lexing import squeezed
 from qcourse.records.facts import bases
 from qcourse.records.gradebook import Book, opened
 from qcourse.records.scorecard import Mark, Scorecard, number
-from qcourse.records.store import Store
+from qcourse.records.store import store_of
 from qcourse.reports.pages import template, with_code
 from qcourse.reports.typeset import typeset
 
@@ -35,7 +35,7 @@ class Group:
     """The students who gave one answer."""
 
     cell: str
-    answer: Answer
+    answer: Shown
     members: list[dict[str, Any]] = field(default_factory=list)
     pictures: dict[str, str] = field(default_factory=dict)
     waits: bool = False
@@ -75,10 +75,8 @@ def _groups(course: Course, ledger: Ledger, cards: list[Scorecard]) -> list[Grou
     master = ledger.book.master
     found: dict[str, dict[Any, Group]] = {cell: {} for cell in ledger.guides}
     for card in sorted(cards, key=lambda card: alias(master.name, card.student)):
-        work, now = (
-            Work(master, card, Store(course, master.name, card.student)),
-            bases(master, card.result),
-        )
+        work = Work(master, card, store_of(course, master.name, card.student))
+        now = bases(master, card.result)
         marks = {c: m for c, m in card.cells.items() if m.waits or m.by_hand}
         answers = {q.id: work.at_question(q) for q in master.questions if q.id in marks}
         answers |= {test.id: work.at_test(test) for test in master.tests if test.id in marks}
@@ -101,7 +99,7 @@ def _groups(course: Course, ledger: Ledger, cards: list[Scorecard]) -> list[Grou
     return ordered
 
 
-def shares(waiting: list[bool], markers: int) -> list[int]:
+def share_out(waiting: list[bool], markers: int) -> list[int]:
     """Each answer's marker. Each gets one stretch, with an equal share of those that wait."""
     weights = waiting if any(waiting) else [True] * len(waiting)
     total, before, found = sum(weights), 0, []
@@ -182,15 +180,13 @@ def _remarks(ledger: Ledger, cards: list[Scorecard], cells: set[str]) -> list[st
 
 def write_pages(course: Course, master: Master, cards: list[Scorecard], markers: int) -> list[str]:
     """`cards` must have been recorded. Returns what to say."""
-    folder, graded = (
-        course.reports(master.name) / "marking",
-        [c for c in cards if c.status == GRADED],
-    )
+    folder = course.reports(master.name) / "marking"
+    graded = [card for card in cards if card.status == GRADED]
     paths = [folder / f"marker-{at + 1}.html" for at in range(markers)]
     with opened(course) as gradebook:
         ledger = Ledger(Book(gradebook, master), guides(course, master))
         groups, said = _groups(course, ledger, graded), []
-        whose = shares([group.waits for group in groups], markers)
+        whose = share_out([group.waits for group in groups], markers)
         for at, path in enumerate(paths):
             own = [group for group, marker in zip(groups, whose, strict=True) if marker == at]
             write_whole(path, _page(ledger, path.stem, own).encode(errors="replace"))

@@ -7,24 +7,24 @@ from pathlib import Path
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import Master
-from qcourse.handmarks.files import Claim, read_claims
+from qcourse.handmarks.files import Proposal, read_proposals
 from qcourse.handmarks.ledger import Ledger, alias
 from qcourse.handmarks.rubric import guides
 from qcourse.handmarks.versions import Version
 from qcourse.records.facts import Basis, bases
 from qcourse.records.gradebook import Book, opened, points_in
 from qcourse.records.scorecard import number
-from qcourse.records.store import Store
+from qcourse.records.store import Store, store_of
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _by_subject(claims: Iterable[Claim]) -> dict[str, dict[str, list[Claim]]]:
-    found: dict[str, dict[str, list[Claim]]] = defaultdict(lambda: defaultdict(list))
-    for claim in claims:
-        found[claim.about][claim.cell].append(claim)
+def _by_subject(proposals: Iterable[Proposal]) -> dict[str, dict[str, list[Proposal]]]:
+    found: dict[str, dict[str, list[Proposal]]] = defaultdict(lambda: defaultdict(list))
+    for proposal in proposals:
+        found[proposal.about][proposal.cell].append(proposal)
     return found
 
 
@@ -42,12 +42,12 @@ class _Taking:
         self.said: list[str] = []
         self.counts = Counter[str]()
 
-    def items(self, claims: list[Claim]) -> None:
-        wished = _by_subject(claims)
+    def items(self, proposals: list[Proposal]) -> None:
+        wished = _by_subject(proposals)
         for cell, guide in self.ledger.guides.items():
             for text in guide.items:
                 item = self.ledger.item(cell, text)
-                if item.offer([claim.version for claim in wished[text][cell]]):
+                if item.offer([proposal.version for proposal in wished[text][cell]]):
                     points, who = number(item.current.value), item.current.marker
                     self.said.append(f"{cell}: {who} made “{text}” worth {points}, for everyone.")
                 elif item.disputed and wished[text][cell]:
@@ -70,31 +70,33 @@ class _Taking:
                 self.counts["repriced"] += 1
 
     def _store(self, student: str) -> Store:
-        return Store(self.course, self.master.name, student)
+        return store_of(self.course, self.master.name, student)
 
-    def marks(self, student: str, by_cell: dict[str, list[Claim]]) -> None:
+    def marks(self, student: str, by_cell: dict[str, list[Proposal]]) -> None:
         name = self.ledger.book.entry(store := self._store(student)).name
         now = bases(self.master, result) if (result := store.result()) else {}
-        for cell, claims in by_cell.items():
+        for cell, proposals in by_cell.items():
             where = f"{f'{name} ({student})' if name else student}, {cell}"
             if cell in self.ledger.guides and self.ledger.grade(student, cell)["id"]:
-                self._mark(student, cell, claims, now.get(cell), where)
+                self._mark(student, cell, proposals, now.get(cell), where)
             else:
                 self.said.append(f"Not taken: {where}: the gradebook has no such cell.")
 
     def _mark(
-        self, student: str, cell: str, claims: list[Claim], now: Basis | None, where: str
+        self, student: str, cell: str, proposals: list[Proposal], now: Basis | None, where: str
     ) -> None:
         mark, fitting = self.ledger.mark(grade := self.ledger.grade(student, cell), cell), []
-        past = mark.past.union(*(claim.version.replaces for claim in claims))
-        for claim in {c.version.id: c for c in claims if c.version.id not in past}.values():
-            version = claim.version._replace(value=self.ledger.priced(cell, claim.version.value))
-            if change := _change(claim.given_for, now):
+        past = mark.past.union(*(proposal.version.replaces for proposal in proposals))
+        for proposal in {c.version.id: c for c in proposals if c.version.id not in past}.values():
+            version = proposal.version._replace(
+                value=self.ledger.priced(cell, proposal.version.value)
+            )
+            if change := _change(proposal.given_for, now):
                 self.said.append(f"Not taken: {where}: {self._told(cell, version)}, but {change}.")
                 self.counts["changed"] += 1
             else:
                 fitting.append(version)
-        self.counts["known"] += all(claim.version.id in past for claim in claims)
+        self.counts["known"] += all(proposal.version.id in past for proposal in proposals)
         if not fitting:
             return
         if mark.offer(fitting):
@@ -120,10 +122,10 @@ class _Taking:
 
 def take_marks(course: Course, master: Master, paths: Iterable[Path]) -> list[str]:
     """Also brings each mark in line with its rubric's points. Returns what to say."""
-    files = {path: read_claims(path, master.name) for path in map(Path, paths)}
+    files = {path: read_proposals(path, master.name) for path in map(Path, paths)}
     students = {alias(master.name, student): student for student in course.students()}
     for path, (marks, _) in files.items():
-        if marks and not any(claim.about in students for claim in marks):
+        if marks and not any(proposal.about in students for proposal in marks):
             raise CourseError(f"{path} is for another course's students. No mark changed.")
     with opened(course) as gradebook:
         if points_in(gradebook, master.name) is None:
@@ -131,12 +133,12 @@ def take_marks(course: Course, master: Master, paths: Iterable[Path]) -> list[st
                 raise CourseError(f"The gradebook is new. Run `qcourse grade {master.name}` first.")
             return []
         taking = _Taking(course, Ledger(Book(gradebook, master), guides(course, master)))
-        taking.items([claim for _, items in files.values() for claim in items])
-        claims = _by_subject(claim for marks, _ in files.values() for claim in marks)
+        taking.items([proposal for _, items in files.values() for proposal in items])
+        proposals = _by_subject(proposal for marks, _ in files.values() for proposal in marks)
         for known_as, student in students.items():
             taking.reprice(student)
-            if known_as in claims:
-                taking.marks(student, claims.pop(known_as))
+            if known_as in proposals:
+                taking.marks(student, proposals.pop(known_as))
         taking.ledger.book.commit()
 
     counts, said = taking.counts, taking.said
@@ -146,9 +148,9 @@ def take_marks(course: Course, master: Master, paths: Iterable[Path]) -> list[st
         said.insert(0, f"Took in {counted(counts['taken'], 'mark')} from {files_read}{before}.")
     if counts["repriced"]:
         said.append(f"The rubric's new points changed {counted(counts['repriced'], 'mark')}.")
-    if claims:
+    if proposals:
         said.append(
-            f"Not taken: the marks of {counted(len(claims), 'student')} who left no work here."
+            f"Not taken: the marks of {counted(len(proposals), 'student')} who left no work here."
         )
     if counts["conflicts"] or counts["changed"]:
         said.append(f"To settle these, run `qcourse mark {master.name}`: its page asks for them.")

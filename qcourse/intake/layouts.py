@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
+from pathlib import PurePosixPath
 
 import yaml
 from nbgrader.utils import parse_utc
 
 from qcourse.archives import MAX_FILE_BYTES, Entry
 from qcourse.errors import CourseError
+from qcourse.grading.model import Master
 from qcourse.records.times import shown_time
 
 
@@ -28,7 +30,7 @@ class Claim:
     address: str = ""  # by which the system knows whose a feedback file is
 
 
-Layout = Callable[[list[Entry]], Iterator[Claim]]
+Naming = Callable[[list[Entry]], Iterator[Claim]]
 
 CANVAS = re.compile(
     r"(?:(?P<late>LATE_)?anon_(?P<anon>[^\W_]+)|(?P<name>.*?)(?P<flag>_LATE|_late)?_(?P<id>[1-9]\d*))"
@@ -151,7 +153,7 @@ def gradescope(entries: list[Entry]) -> Iterator[Claim]:
         raise CourseError(f"submission_metadata.yml cannot be read: {error}") from None
 
 
-SYSTEMS: dict[str, Layout] = {
+SYSTEMS: dict[str, Naming] = {
     "Gradescope": gradescope,
     "Moodle": moodle,
     "Blackboard": blackboard,
@@ -167,8 +169,11 @@ def _owner(filename: str) -> str:
     return COPY_MARKS.sub("", WORK.sub("", COPY_MARKS.sub("", filename)))
 
 
-def by_own_names(entries: list[Entry], assignment: str) -> Iterator[Claim]:
+def by_own_names(entries: list[Entry], master: Master) -> Iterator[Claim]:
     """`<student>.ipynb` files and `<student>/` folders, also in nbgrader's own layout."""
+    assignment = master.name
+    wanted = [PurePosixPath(name).stem for name in master.settings.get("hand_in", [])]
+    picture = re.compile(rf"(.+?)(?:[ _.-]+({'|'.join(map(re.escape, wanted))}))?\.(png|jpe?g)")
     nested = {e.parts[0] for e in entries if len(e.parts) > 2 and e.parts[1] == assignment}
     loose = [e for e in entries if len(e.parts) == 1]
     owners = {e: _owner(e.name) for e in loose if WORK.search(COPY_MARKS.sub("", e.name))}
@@ -182,7 +187,5 @@ def by_own_names(entries: list[Entry], assignment: str) -> Iterator[Claim]:
             yield Claim(entry, first, tuple(rest))
         elif entry in owners:
             yield Claim(entry, owners[entry], entry.parts)
-        elif (found := re.fullmatch(r"(.+?)([ _.-]+policy)?\.(png|jpe?g)", first)) and found[
-            1
-        ] in students:
-            yield Claim(entry, found[1], (f"policy.{found[3]}",))
+        elif (found := picture.fullmatch(first)) and found[1] in students:
+            yield Claim(entry, found[1], (f"{found[2] or [*wanted, 'picture'][0]}.{found[3]}",))

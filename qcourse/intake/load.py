@@ -6,7 +6,7 @@ import hashlib
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -61,7 +61,7 @@ def _unwrapped(entries: list[Entry]) -> list[Entry] | None:
 
 
 def _recognise(
-    entries: list[Entry], assignment: str, path: Path
+    entries: list[Entry], master: Master, path: Path
 ) -> tuple[str, list[Entry], list[Claim]]:
     inner: list[Entry] | None = entries
     while inner:
@@ -74,12 +74,12 @@ def _recognise(
         inner = _unwrapped(inner)
     # A lone folder is a student's, unless it is plainly a class's or was zipped with several in it.
     if inner := _unwrapped(entries):
-        people = {claim.student.lower() for claim in by_own_names(inner, assignment)}
+        people = {claim.student.lower() for claim in by_own_names(inner, master)}
         is_class = entries[0].parts[0] in ("submitted", path.stem)
         is_class |= path.is_file() and len(people) > 1
-        if is_class and not any(assignment in person for person in people):
+        if is_class and not any(master.name in person for person in people):
             entries = inner
-    return PLAIN, entries, list(by_own_names(entries, assignment))
+    return PLAIN, entries, list(by_own_names(entries, master))
 
 
 def _cause(master: Master, files: Files) -> str:
@@ -114,8 +114,8 @@ def _entries(claims: list[Claim], system: str) -> list[Entry]:
 
 def _attempts(
     claims: list[Claim], source: str, zone: tzinfo | None
-) -> Iterator[tuple[Attempt, Files]]:
-    """One student's, earliest first."""
+) -> Iterator[tuple[Attempt, Callable[[], Files]]]:
+    """One student's, earliest first, each with what reads its files."""
     groups: dict[object, list[Claim]] = defaultdict(list)
     for claim in claims:
         groups[claim.time or claim.attempt].append(claim)
@@ -127,13 +127,19 @@ def _attempts(
             stamp, order = as_stamp(time), time.replace(tzinfo=UTC).timestamp()
         timed.append((order, stamp, own))
     for order, stamp, own in sorted(timed, key=lambda attempt: attempt[0]):
-        files = read_files(_entries(own, source))
-        stamp = stamp or (files.pop(TIMESTAMP, None) or b"").decode("utf-8-sig", "replace").strip()
+        entries = {entry.name: entry for entry in _entries(own, source)}
+        if not stamp and TIMESTAMP in entries:
+            written = read_files([entries.pop(TIMESTAMP)])[TIMESTAMP] or b""
+            stamp = written.decode("utf-8-sig", "replace").strip()
         attempt = Attempt(source, "", own[0].name, "", stamp, any(c.late for c in own), order)
         attempt.lms_id = own[0].student if attempt.lms else ""
         attempt.addresses = {c.address: c.parts[-1] for c in own if c.address}
-        attempt.refused = sorted(name for name, data in files.items() if data is None)[:20]
-        yield attempt, files
+        fitting = read_files(replace(entry, read=bytes) for entry in entries.values())
+        attempt.refused = sorted(name for name, data in fitting.items() if data is None)[:20]
+        if all(entry.checksum is not None for entry in entries.values()):
+            index = sorted((name, entry.size, entry.checksum) for name, entry in entries.items())
+            attempt.zipped = hashlib.sha256(repr(index).encode()).hexdigest()
+        yield attempt, functools.cache(functools.partial(read_files, entries.values()))
 
 
 def load(
@@ -148,7 +154,7 @@ def load(
         except archives.DAMAGED:
             return False
 
-    zone = course.zone
+    zone, origin = course.zone, str(path.resolve())
     if course.root.resolve().is_relative_to(path.resolve()):
         raise CourseError(f"{path} holds the course itself. Name the folder of the submissions.")
     with contextlib.ExitStack() as stack:
@@ -160,7 +166,7 @@ def load(
                 raise CourseError(f"{student!r} cannot be a student's id.")
             system, claims = PLAIN, [Claim(entry, student, entry.parts) for entry in entries]
         else:
-            system, entries, claims = _recognise(entries, assignment, path)
+            system, entries, claims = _recognise(entries, master, path)
         claimed = {claim.entry for claim in claims}
         unplaced += [f"{e.name}: its name fits no student" for e in entries if e not in claimed]
         by_student = defaultdict(list)
@@ -180,10 +186,9 @@ def load(
             try:
                 attempts.settle()
                 before, found = attempts.digest(), list(_attempts(own, source, zone))
-                counted = []
-                for attempt, files in found:
-                    attempt.origin = str(path.resolve())
-                    counted.append(attempts.hand_in(attempt, files, is_work, insist))
+                for attempt, files in found:  # if one is damaged, none is taken
+                    attempt.origin, attempt.content = origin, attempts.content_of(attempt, files)
+                counted = [attempts.hand_in(*one, is_work, insist) for one in found]
             except archives.DAMAGED as error:
                 intake.unplaced += [f"{claim.entry.name}: {error}" for claim in own]
             else:

@@ -38,6 +38,7 @@ class Attempt:
     refused: list[str] = field(default_factory=list)  # files past the size limits
     is_work: bool = True  # False for a lone picture, or another assignment's notebook
     content: str = ""  # a digest of the files as they came
+    zipped: str = ""  # a digest of what a zip's index says of them, if they came in one
     folder: str = ""  # in .earlier/, while it does not count
     loaded: float = field(default_factory=lambda: time.time())
     # What the LMS needs in the name of a feedback file, each with the name of a file of its own.
@@ -127,6 +128,11 @@ class Attempts:
             self._seen = [times, digest(self.files())]
         return self._seen[1]
 
+    def content_of(self, new: Attempt, files: Callable[[], Files]) -> str:
+        """Files that were unzipped before are not unzipped again."""
+        known = (a.content for a in self.all if new.zipped and a.zipped == new.zipped)
+        return next(known, "") or digest(files())
+
     def settle(self) -> None:
         """Finishes an interrupted move, and records work that Collect or a person put in place."""
         self._move()
@@ -141,7 +147,11 @@ class Attempts:
         self._save()
 
     def hand_in(
-        self, new: Attempt, files: Files, is_work: Callable[[Files], bool], insist: bool = False
+        self,
+        new: Attempt,
+        files: Callable[[], Files],
+        is_work: Callable[[Files], bool],
+        insist: bool = False,
     ) -> bool:
         """Records an attempt, and returns whether it is the one that counts.
 
@@ -149,21 +159,21 @@ class Attempts:
         `insist`, it counts in place of any other from its source. So does what is now in the very
         file or plain folder that the current attempt came from.
         """
-        new.content, current = digest(files), self.current
+        current = self.current
         peers = [a for a in self.all if a.lms == new.lms or a.order is None]
         latest = max(reversed(peers), key=lambda a: a.order or 0, default=None)
         same = (a for a in peers if a.content == new.content)
         known = next((a for a in same if a is latest or a.order in (None, new.order)), None)
         has_work = self.folder.exists()
         if has_work and known is not current:
-            new.is_work, current.is_work = is_work(files), is_work(self.files())
+            new.is_work, current.is_work = is_work(files()), is_work(self.files())
         if known:
             self._update(known, new)
         elif new.source == BY_HAND and current.lms and not new.time:
             new = replace(new, time=stamp_in(self.folder), late=current.late)
         attempt = known or self._named(new)
         if not self._home(attempt).exists():
-            self._write(attempt, files)
+            self._write(attempt, files())
         self.all += [] if known else [attempt]
 
         is_newest = not any(a.is_work and (a.order or 0) > (new.order or 0) for a in peers)
@@ -175,8 +185,8 @@ class Attempts:
             counts = not has_work or not current.is_work
         if counts and has_work and not known and new.lms and new.lms == current.lms:
             self._add_pictures(self._home(attempt), self.files(), only_missing=True)
-        elif not (counts or known) and all(map(PICTURE.search, files)):
-            self._add_pictures(self.folder, files, only_missing=False)
+        elif not (counts or known) and all(map(PICTURE.search, files())):
+            self._add_pictures(self.folder, files(), only_missing=False)
         self._count(self.all.index(attempt) if counts else self._counts)
         return attempt is self.current
 
@@ -220,7 +230,7 @@ class Attempts:
         if again.time and again.time != known.time and stamp_in(home) == known.time:
             write_whole(home / TIMESTAMP, again.time.encode())
             known.time = again.time
-        known.origin = again.origin
+        known.origin, known.zipped = again.origin, again.zipped
         if again.lms:
             known.source, known.name, known.lms_id = again.source, again.name, again.lms_id
             known.order, known.late, known.addresses = again.order, again.late, again.addresses

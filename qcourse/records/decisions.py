@@ -8,16 +8,16 @@ from sqlalchemy import JSON, Column, MetaData, String, Table, select
 
 from qcourse.records.roster import Person, Roster
 
-TERMS = Table(
+TABLE = Table(
     "qcourse_term",
     MetaData(),
     Column("assignment", String(128), primary_key=True),
-    Column("facts", JSON),  # a Term
+    Column("facts", JSON),  # its Decisions
 )
 
 
 @dataclass
-class Term:
+class Decisions:
     sheets: list[Roster] = field(default_factory=list)  # one for each section, the newest last
     enrolled: list[str] = field(default_factory=list)  # whom a person put into the gradebook
     extensions: dict[str, float] = field(default_factory=dict)  # seconds, until there is work
@@ -36,23 +36,23 @@ class Term:
         ] + [new]
 
 
-class Terms(dict[str, Term]):
+class AllDecisions(dict[str, Decisions]):
     """By assignment. They are kept in the gradebook, so that one transaction covers both."""
 
     def __init__(self, gradebook: Any) -> None:
         self.session = gradebook.db
-        TERMS.create(self.session.connection(), checkfirst=True)
-        self.stored = dict(self.session.execute(select(TERMS)).all())
+        TABLE.create(self.session.connection(), checkfirst=True)
+        self.stored = dict(self.session.execute(select(TABLE)).all())
         for name, facts in self.stored.items():
             sheets = [
                 Roster(**sheet | {"people": [Person(**person) for person in sheet["people"]]})
                 for sheet in facts["sheets"]
             ]
             own: dict[str, Any] = {key: copy.copy(value) for key, value in facts.items()}
-            self[name] = replace(Term(**own), sheets=sheets)
+            self[name] = replace(Decisions(**own), sheets=sheets)
 
-    def __missing__(self, name: str) -> Term:
-        return self.setdefault(name, Term())
+    def __missing__(self, name: str) -> Decisions:
+        return self.setdefault(name, Decisions())
 
     def is_new(self, name: str, fact: str) -> bool:
         """Whether it was decided in this run, and can still be refused."""
@@ -64,5 +64,5 @@ class Terms(dict[str, Term]):
     def write(self, name: str) -> None:
         """The caller commits."""
         if (facts := asdict(self[name])) != self.stored.get(name):
-            self.session.execute(TERMS.delete().where(TERMS.c.assignment == name))
-            self.session.execute(TERMS.insert().values(assignment=name, facts=facts))
+            self.session.execute(TABLE.delete().where(TABLE.c.assignment == name))
+            self.session.execute(TABLE.insert().values(assignment=name, facts=facts))

@@ -10,7 +10,7 @@ from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import Autograded
 from qcourse.records.attempts import Attempts
-from qcourse.records.decisions import Terms
+from qcourse.records.decisions import AllDecisions
 from qcourse.records.gradebook import Book
 from qcourse.records.matching import OWN_NUMBERS, Matches, match
 from qcourse.records.roster import NBGRADER, Person, Roster, spellings, words
@@ -27,25 +27,27 @@ NOT_LOADED = "May have handed in"
 TEST_STUDENT = "Canvas", "Test Student"  # who is in every export
 
 
-def _from_sheets(terms: Terms, name: str) -> Roster | None:
+def _from_sheets(decided: AllDecisions, name: str) -> Roster | None:
     """The assignment's own, or else another's, unless its ids hold for that assignment only."""
-    others = (t.sheets for t in terms.values() if t.sheets and t.sheets[0].system != "Moodle")
-    sheets = terms[name].sheets or max(others, key=lambda own: own[-1].read_at, default=[])
+    others = (t.sheets for t in decided.values() if t.sheets and t.sheets[0].system != "Moodle")
+    sheets = decided[name].sheets or max(others, key=lambda own: own[-1].read_at, default=[])
     people = [person for sheet in sheets for person in sheet.people]
-    if not terms[name].sheets:
+    if not decided[name].sheets:
         people = [Person(person.ids, person.name, person.email) for person in people]
     return replace(sheets[-1], people=people) if sheets else None
 
 
 def _from_gradebook(
-    course: Course, book: Book, terms: Terms, cards: list[Scorecard]
+    course: Course, book: Book, decided: AllDecisions, cards: list[Scorecard]
 ) -> Roster | None:
     """Grading adds students to the gradebook too, so it is a roster only once a person has."""
     with_work = set(book.session.scalars(select(api.SubmittedAssignment.student_id).distinct()))
     rows = {row["id"]: row for row in book.students.rows.values()}
     enrolled = {name for name, row in rows.items() if row["email"] or name not in with_work}
-    enrolled.update(name for term in terms.values() for name in term.enrolled if name in rows)
-    terms[book.master.name].enrolled = sorted(enrolled)
+    enrolled.update(
+        name for decisions in decided.values() for name in decisions.enrolled if name in rows
+    )
+    decided[book.master.name].enrolled = sorted(enrolled)
     if not enrolled:
         return None
     people = {
@@ -142,13 +144,15 @@ def _absentees(
     return sorted(absent, key=lambda card: card.student)
 
 
-def enrol(course: Course, book: Book, terms: Terms, cards: list[Scorecard]) -> list[Scorecard]:
+def enrol(
+    course: Course, book: Book, decided: AllDecisions, cards: list[Scorecard]
+) -> list[Scorecard]:
     """Gives each card its people, and returns cards for those who handed in nothing."""
-    name, own = book.master.name, _from_gradebook(course, book, terms, cards)
-    if roster := _from_sheets(terms, name) or own:
-        found = _place(roster, cards, terms.is_new(name, "sheets"))
+    name, own = book.master.name, _from_gradebook(course, book, decided, cards)
+    if roster := _from_sheets(decided, name) or own:
+        found = _place(roster, cards, decided.is_new(name, "sheets"))
         return _absentees(course, book, roster, found, cards)
-    if terms.is_new(name, "missing_zero"):
+    if decided.is_new(name, "missing_zero"):
         raise CourseError(
             "There is no roster, so nobody is known to be missing. Add --sheet FILE, or run "
             "`nbgrader db student import FILE` first."

@@ -25,7 +25,7 @@ class HandMark(NamedTuple):
 
 
 @dataclass
-class Entry:
+class BookEntry:
     """What the gradebook holds of one submission. Each dict is by cell."""
 
     exists: bool = False

@@ -18,7 +18,7 @@ from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
 from qcourse.records.attempts import NO_LMS
-from qcourse.records.facts import Basis, Entry, HandMark, bases
+from qcourse.records.facts import Basis, BookEntry, HandMark, bases
 from qcourse.records.scorecard import OUT_OF_DATE, Scorecard
 from qcourse.records.store import Store
 from qcourse.records.tables import Row, Rows
@@ -40,6 +40,7 @@ MARKING = Table(  # what came from the marking pages, beyond a score and a comme
     Column("value", JSON(none_as_null=True)),
     Column("lineage", JSON),
 )
+TABLES = "students submissions notebooks grades comments history marking"  # in the order of writing
 ADJUSTED = "an adjustment, beside the rubric"
 
 
@@ -129,11 +130,11 @@ class Book:
         submission = self.submissions.get(self.assignment.id, student)
         return self.notebooks.get(self.notebook.id, submission["id"])["id"]
 
-    def entry(self, store: Store) -> Entry:
+    def entry(self, store: Store) -> BookEntry:
         student = self.students.get(store.student)
         submission = self.submissions.get(self.assignment.id, store.student)
         notebook = self.notebook_of(store.student)
-        entry = Entry(
+        entry = BookEntry(
             bool(notebook),
             " ".join(filter(None, (student["first_name"], student["last_name"]))),
             student["lms_user_id"] or "",
@@ -195,16 +196,8 @@ class Book:
         self.history.put(grade["id"], hand_mark=stored, questioned=False)
 
     def commit(self) -> None:
-        for name in (
-            "students",
-            "submissions",
-            "notebooks",
-            "grades",
-            "comments",
-            "history",
-            "marking",
-        ):
-            if name in vars(self):
+        for name in TABLES.split():
+            if name in vars(self):  # it has been read
                 getattr(self, name).write()
         self.session.commit()
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from qcourse.grading.model import GRADED, Autograded
-from qcourse.records.facts import Entry
+from qcourse.records.facts import BookEntry
 from qcourse.records.scorecard import FINAL, WAITING, Scorecard
 
 
@@ -15,7 +15,7 @@ def ordinary_cards(assignment: Any) -> list[Scorecard]:
         if any((grade.auto_score, grade.manual_score) != (None, None) for grade in grades):
             student = work.student
             name = " ".join(filter(None, (student.first_name, student.last_name)))
-            card = Scorecard(student.id, name, student.id, "", Autograded(GRADED), Entry(), [])
+            card = Scorecard(student.id, name, student.id, "", Autograded(GRADED), BookEntry(), [])
             card.penalty = min(work.late_submission_penalty, work.score)
             card.score, card.max_score = work.score - card.penalty, assignment.max_score
             card.state = WAITING if work.needs_manual_grade else FINAL

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from qcourse.grading.model import GRADED, GRADER_ERROR, Autograded, Master
-from qcourse.records.facts import Basis, Entry, HandMark, bases
+from qcourse.records.facts import Basis, BookEntry, HandMark, bases
 from qcourse.records.roster import Person
 from qcourse.records.store import Store
 from qcourse.runtime.diagnosis import Diagnosis
@@ -56,7 +56,7 @@ class Scorecard:
     lms_id: str
     source: str
     result: Autograded
-    entry: Entry
+    entry: BookEntry
     notes: list[str]
     state: str = WAITING
     cells: dict[str, Mark] = field(default_factory=dict)
@@ -140,10 +140,8 @@ def current_result(master: Master, store: Store) -> Autograded:
 
 def _change(hand: HandMark, now: Basis) -> str:
     """Why a hand mark is not for what is there now. Empty if it is."""
-    then, mark = (
-        hand.given_for,
-        f"the hand mark of {number((hand.score or 0) + (hand.extra_credit or 0))}",
-    )
+    then = hand.given_for
+    mark = f"the hand mark of {number((hand.score or 0) + (hand.extra_credit or 0))}"
     if then is None or (then.submission != now.submission and then.answer != now.answer):
         return f"the answer changed after {mark}"
     if then.maximum != now.maximum:
@@ -191,7 +189,7 @@ def _together(name: str, marks: list[Mark]) -> Mark:
     )
 
 
-def unscored(master: Master, store: Store, entry: Entry) -> Scorecard:
+def unscored(master: Master, store: Store, entry: BookEntry) -> Scorecard:
     result, person = current_result(master, store), store.attempts.person
     name, lms_id = person.name or entry.name, person.lms_id or entry.lms_id or store.student
     card = Scorecard(

@@ -10,7 +10,7 @@ from qcourse.grading.document import read_cell
 from qcourse.grading.model import Master, code_digest
 from qcourse.lexing import defined_in
 from qcourse.records.attempts import SECRET, TIMESTAMP
-from qcourse.records.facts import Entry
+from qcourse.records.facts import BookEntry
 from qcourse.records.scorecard import Scorecard
 from qcourse.records.store import Store, copy_stamps
 from qcourse.reports.pages import template
@@ -21,9 +21,13 @@ from qcourse.reports.written import answer, attached_to, figures_in, prompt
 
 def stamp_of(master: Master, card: Scorecard) -> bytes:
     """The start of the page, which changes whenever anything that it shows does."""
-    shown = replace(card, entry=Entry(comments=card.entry.comments, ticks=card.entry.ticks))
+    shown = replace(card, entry=BookEntry(comments=card.entry.comments, ticks=card.entry.ticks))
     inputs = repr((master.digest, code_digest("reports"), shown))
     return f"<!doctype html><!-- {hashlib.sha256(inputs.encode()).hexdigest()} -->".encode()
+
+
+def is_current(master: Master, card: Scorecard, store: Store) -> bool:
+    return store.start_of_feedback().startswith(stamp_of(master, card))
 
 
 def render_feedback(master: Master, card: Scorecard, notebook: bytes) -> bytes:
@@ -54,13 +58,9 @@ def write_feedback(master: Master, card: Scorecard, store: Store) -> None:
     for name in TIMESTAMP, SECRET:  # release_feedback crashes without them
         if not (folder / name).exists():
             write_whole(folder / name, secrets.token_hex().encode() if name == SECRET else b"")
-    if store.feedback.exists():
-        stamp = stamp_of(master, card)
-        with store.feedback.open("rb") as page:
-            if page.read(len(stamp)) == stamp:
-                return
-    notebook = store.notebook.read_bytes() if card.score is not None else b""
-    write_whole(store.feedback, render_feedback(master, card, notebook))
+    if not is_current(master, card, store):
+        notebook = store.notebook.read_bytes() if card.score is not None else b""
+        write_whole(store.feedback, render_feedback(master, card, notebook))
 
 
 def _comments(master: Master, card: Scorecard) -> dict[str, str]:

@@ -19,7 +19,7 @@ from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 
 @dataclass
-class Mistake:
+class CommonMistake:
     function: str
     title: str
     why: str
@@ -27,19 +27,13 @@ class Mistake:
     makers: list[Scorecard]
 
 
-def commonest_mistakes(cards: list[Scorecard]) -> list[Mistake]:
-    found: dict[tuple[str, str], Mistake] = {}
+def commonest_mistakes(cards: list[Scorecard]) -> list[CommonMistake]:
+    found: dict[tuple[str, str], CommonMistake] = {}
     for card in cards:
-        for line in card.functions.values():
-            if line.diagnosis and line.diagnosis != NOT_WRITTEN and line.automatic is not None:
-                title, why = (
-                    line.diagnosis.mistake,
-                    line.diagnosis.why,
-                )
-                mistake = found.setdefault(
-                    (line.name, title), Mistake(line.name, title, why, line.diagnosis.line, [])
-                )
-                mistake.makers.append(card)
+        for mark in card.functions.values():
+            if (own := mark.diagnosis) and own != NOT_WRITTEN and mark.automatic is not None:
+                first = CommonMistake(mark.name, own.mistake, own.why, own.line, [])
+                found.setdefault((mark.name, own.mistake), first).makers.append(card)
     return sorted(found.values(), key=lambda mistake: -len(mistake.makers))
 
 
@@ -52,25 +46,25 @@ def why_it_waits(mark: Mark) -> str:
     return ""
 
 
-class Group(NamedTuple):
+class Listing(NamedTuple):
     title: str
     members: list[tuple[Scorecard, str]]  # each with any detail
     advice: str = ""
 
 
-def is_blank(card: Scorecard) -> bool:
+def _answered_nothing(card: Scorecard) -> bool:
     """Whether nothing at all was answered, as in the notebook that was handed out."""
     tried = (m for m in card.functions.values() if m.automatic is not None or m.waits)
     wrote = card.result.unplaced or any(card.result.written.values())
     return card.status == GRADED and not wrote and all(m.diagnosis == NOT_WRITTEN for m in tried)
 
 
-def _saying(title: str, cards: list[Scorecard], advice: str = "") -> Group:
+def _saying(title: str, cards: list[Scorecard], advice: str = "") -> Listing:
     found = ((card, card.holds | card.remarks) for card in cards)
-    return Group(title, [(card, said[title]) for card, said in found if title in said], advice)
+    return Listing(title, [(card, said[title]) for card, said in found if title in said], advice)
 
 
-def needing_a_person(name: str, cards: list[Scorecard]) -> list[Group]:
+def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
     """Most urgent first: what a student must hear of soon, then what holds up a mark."""
     graded = [card for card in cards if card.status == GRADED]
     failed = [card for card in cards if card.status != GRADED and not card.is_absent]
@@ -79,27 +73,27 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Group]:
     attempts, mark = f"`qcourse attempts {name} STUDENT", f"Run `qcourse mark {name}`."
     identify = "`nbgrader db student add STUDENT --lms-user-id=ID` says whose work is whose."
     groups = [
-        Group("Not graded", [(c, f"{c.status}: {' '.join(c.notes)}") for c in failed]),
+        Listing("Not graded", [(c, f"{c.status}: {' '.join(c.notes)}") for c in failed]),
         _saying(FROM_SOURCE, cards, f"The mark waits for {attempts} --accept`."),
-        Group(
+        Listing(
             "Handed in a blank notebook",
-            [(card, "") for card in graded if is_blank(card)],
+            [(card, "") for card in graded if _answered_nothing(card)],
             "It may be the wrong copy.",
         ),
         _saying(NAMESAKES, cards, identify),
         _saying(NOT_LOADED, cards),
-        Group(
+        Listing(
             "Handed in nothing",
             [(card, " ".join(card.notes)) for card in missing],
             f"`qcourse report {name} --missing-zero` gives 0 once their time is up.",
         ),
         _saying(NOT_ON_ROSTER, cards, identify),
-        Group(
+        Listing(
             "Functions that wait for a person",
             [(c, why_it_waits(m)) for c, m in marks if m.state == WAITING and m.diagnosis],
             mark,
         ),
-        Group(
+        Listing(
             "Hand marks to confirm or change",
             [(c, why_it_waits(m)) for c, m in marks if m.state == OUT_OF_DATE],
             mark,
@@ -110,7 +104,7 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Group]:
             f"Moodle's worksheet has the times: give it to --sheet. Otherwise run {attempts} "
             f"--time TIME`, or `qcourse extend {name} STUDENT`. The assignment needs a due date.",
         ),
-        Group(
+        Listing(
             "Waiting for hand marks",
             [(card, "") for card in graded if any(m.state == WAITING for m in card.questions)],
             mark,
@@ -119,25 +113,28 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Group]:
     return [group for group in groups if group.members]
 
 
-def worth_knowing(cards: list[Scorecard]) -> list[Group]:
+def worth_knowing(cards: list[Scorecard]) -> list[Listing]:
     """What holds up nothing."""
-    graded = [card for card in cards if card.status == GRADED and not is_blank(card)]
+    graded = [card for card in cards if card.status == GRADED and not _answered_nothing(card)]
     files = sorted({name for card in graded for name in card.result.missing})
     groups = [
-        Group("Worth a look", [(card, " ".join(card.notes)) for card in graded if card.notes]),
-        Group("Late", [(card, "") for card in cards if card.late]),
+        Listing("Worth a look", [(card, " ".join(card.notes)) for card in graded if card.notes]),
+        Listing("Late", [(card, "") for card in cards if card.late]),
         _saying(NO_TIME, cards),
-        *(Group(f"Missing {n}", [(c, "") for c in graded if n in c.result.missing]) for n in files),
-        Group(
+        *(
+            Listing(f"Missing {n}", [(c, "") for c in graded if n in c.result.missing])
+            for n in files
+        ),
+        Listing(
             "Handed in nothing, and given 0",
             [(c, "") for c in cards if c.is_absent and c.score == 0],
         ),
-        Group("Excused", [(card, "") for card in cards if card.is_excused]),
+        Listing("Excused", [(card, "") for card in cards if card.is_excused]),
     ]
     return [group for group in groups if group.members]
 
 
-class Exercise(NamedTuple):
+class ClassResult(NamedTuple):
     """How the class did in one function or question."""
 
     name: str
@@ -148,7 +145,7 @@ class Exercise(NamedTuple):
     waiting: int
 
 
-def by_exercise(master: Master, graded: list[Scorecard]) -> list[Exercise]:
+def by_exercise(master: Master, graded: list[Scorecard]) -> list[ClassResult]:
     """While answers wait, a question's mean is of those that were marked, without the blanks."""
     asked, found = {q.id: q for q in master.questions}, []
     for marks in zip(*([*c.functions.values(), *c.questions] for c in graded), strict=True):
@@ -163,7 +160,9 @@ def by_exercise(master: Master, graded: list[Scorecard]) -> list[Exercise]:
             counted = by_hand if waiting or not by_hand else counted
         scores = [mark.earned or 0 for mark in counted]
         mean = sum(scores) / len(scores) if scores else None
-        found.append(Exercise(name, points, mean, sum(s >= points for s in scores), blank, waiting))
+        found.append(
+            ClassResult(name, points, mean, sum(s >= points for s in scores), blank, waiting)
+        )
     return found
 
 

@@ -38,9 +38,9 @@ def summary(
             f"  Median {number(statistics.median(scores))} of {number(scored[0].max_score)}, "
             f"lowest {number(min(scores))}, highest {number(max(scores))}."
         )
-        for line in scored[0].functions.values():
-            if line.earned is None and line.diagnosis and not line.waits:
-                lines.append(f"  {line.name} was not graded: {line.diagnosis.example}.")
+        for mark in scored[0].functions.values():
+            if mark.earned is None and mark.diagnosis and not mark.waits:
+                lines.append(f"  {mark.name} was not graded: {mark.diagnosis.example}.")
     for mistake in commonest_mistakes(cards)[:3]:
         lines.append(f"  Mistake in {mistake.function}: {mistake.title} ({len(mistake.makers)})")
     for title, members, advice in groups:

@@ -20,7 +20,7 @@ NAMESAKE = "has a namesake, so these marks could not be joined with their others
 Ladder = dict[str, dict[str, str]]  # by tier of the course, each assignment's own
 
 
-class Cell(NamedTuple):
+class Box(NamedTuple):
     score: float | None = None
     note: str = ""
     link: str = ""
@@ -29,7 +29,7 @@ class Cell(NamedTuple):
 
 class Line(NamedTuple):
     student: Student
-    cells: dict[str, Cell]
+    cells: dict[str, Box]
     total: float | None
     tier: str
 
@@ -67,17 +67,17 @@ def _tier(ladder: Ladder, masters: dict[str, Master], cards: dict[str, Scorecard
     return NOT_YET * bool(ladder)
 
 
-def _cell(course: Course, assignment: str, card: Scorecard, partial: bool) -> Cell:
+def _box(course: Course, assignment: str, card: Scorecard, partial: bool) -> Box:
     if card.is_excused:
-        return Cell(note=EXCUSED)
+        return Box(note=EXCUSED)
     if card.is_absent:
-        return Cell(card.score, card.status, waits=bool(card.remarks))
+        return Box(card.score, card.status, waits=bool(card.remarks))
     page = course.folder("feedback", card.student, assignment) / f"{assignment}.html"
     link = quote(os.path.relpath(page, course.root / "reports")) if card.cells else ""
     if card.state == FINAL:
-        return Cell(card.score, "late" * card.late, link)
+        return Box(card.score, "late" * card.late, link)
     note = "not final" if card.score is not None else card.status
-    return Cell(card.score if partial else None, note, link, waits=True)
+    return Box(card.score if partial else None, note, link, waits=True)
 
 
 def _table(names: list[str], lines: list[Line]) -> str:
@@ -101,9 +101,9 @@ def write_term(
     lines = []
     for student in students_in(term):
         cells = {
-            name: _cell(course, name, student.cards[name], partial)
+            name: _box(course, name, student.cards[name], partial)
             if name in student.cards
-            else Cell()
+            else Box()
             for name in term
         }
         scores = [cell.score for cell in cells.values() if cell.score is not None]

@@ -47,10 +47,8 @@ def _obstacle(card: Scorecard, partial: bool) -> str | None:
 
 def _comment(row: Row, columns: tuple[int, int], page: Path) -> bool:
     """False if somebody else has written one there."""
-    lines, there = (
-        as_plain_text(without_gallery(page.read_bytes())).split("\n"),
-        row[columns[0]].strip(),
-    )
+    lines = as_plain_text(without_gallery(page.read_bytes())).split("\n")
+    there = row[columns[0]].strip()
     if there and lines[0] not in html.unescape(there[:300]):
         return False
     row[columns[0]] = f"<pre>{'<br>'.join(map(html.escape, lines))}</pre>"

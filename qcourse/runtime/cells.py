@@ -25,11 +25,8 @@ class Watcher:
         shell.events.register("post_run_cell", self.after_cell)
 
     def after_cell(self, result: Any = None) -> None:
-        info, skipped, self.remover.skipped = (
-            getattr(result, "info", None),
-            self.remover.skipped,
-            [],
-        )
+        info = getattr(result, "info", None)
+        skipped, self.remover.skipped = self.remover.skipped, []
         text, cell = getattr(info, "raw_cell", ""), getattr(info, "cell_id", None)
         if "def _helpers(" in text:
             return

@@ -86,9 +86,8 @@ def failure(case: Case, reading: Reading, expected: Reading) -> str | None:
 
 
 def raised(reading: Reading) -> str:
-    return f"it raised {reading['error']}: {reading.get('detail', '').split(CLOSE)[0]}".rstrip(
-        ":. "
-    )
+    detail = reading.get("detail", "").split(CLOSE)[0]
+    return f"it raised {reading['error']}: {detail}".rstrip(":. ")
 
 
 def of_a_crash(error: Reading, example: str) -> Diagnosis:

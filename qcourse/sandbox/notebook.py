@@ -82,10 +82,8 @@ class Notebook:
 
     def __init__(self, shell: Shell, handout: Handout) -> None:
         self.shell, self.namespace, self.exercises = shell, shell.user_ns, handout.exercises
-        self.given, self.given_cells = (
-            read_handout(shell, handout),
-            dict([*handout.earlier, *handout.cells]),
-        )
+        self.given = read_handout(shell, handout)
+        self.given_cells = dict([*handout.earlier, *handout.cells])
         self.gaps: dict[Any, set[Gap]] = {}
         self.sources: dict[str, Statement] = {}  # what last set each name
         self.errors: dict[str, Reading] = {}  # why a name was not set

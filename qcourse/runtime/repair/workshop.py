@@ -184,12 +184,11 @@ class Workshop:
     def describe(self, number: int) -> tuple[str, list[tuple[str, str, str]]]:
         """The edited text. For each edit: the student's own line, the slip, and a hint."""
         steps, found = self.versions[number], []
-        original = [line.strip() for line in steps[0].code.split("\n")]
+        original = [line.strip() for line in self.lines]
         for before, edit in itertools.pairwise(steps):
             line = before.code.split("\n")[edit.line - 1].strip()
-            if not (
-                is_own := line in original
-            ):  # an earlier edit made it, and it must not be given away
+            is_own = line in original
+            if not is_own:  # an earlier edit made it, and it must not be given away
                 line = difflib.get_close_matches(line, original, 1, 0)[0]
             found.append((line, edit.slip, edit.hint if is_own else "more is wrong here"))
         return steps[-1].code, found
