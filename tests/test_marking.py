@@ -62,6 +62,26 @@ def test_pages_share_out_each_distinct_answer_once_and_name_nobody(graded):
     assert "Not yet at the tier Pass A tier depends on which exercises" in words(blank)
 
 
+@pytest.mark.slow
+def test_a_page_shows_all_that_a_mark_may_depend_on_and_nothing_that_names(desk):
+    loop = "```\nfor a in row:\n    n += 1\n{}stop()\n```"
+    waits = "import colab_only  # Eli Madeup wrote this\nreturn 0"
+    signed = insert(work("YOUR ANSWER HERE", "Misplaced.", table_bytes=waits), "title", cell("I am u123456.", "markdown"))  # fmt: skip
+    desk.download({
+        "ada.ipynb": work("See my sketch."), "ada.png": sketch(),
+        "bo.ipynb": work("See my sketch."), "bo.png": sketch("red"),
+        "cy.ipynb": work(loop.format("")), "dee.ipynb": work(loop.format("    ")),
+        "u123456.ipynb": signed,
+    })  # fmt: skip
+    with desk.gradebook() as book:
+        book.update_or_create_student("u123456", first_name="Eli", last_name="Madeup")
+    desk.run("qcourse", "mark", "qtable")
+    first, _, function = (part["answers"] for part in data_of(desk)["parts"])
+    assert [len(answer["members"]) for answer in first] == [1] * 5
+    assert all(words in "".join(first[-1]["texts"]) for words in ("I am [name].", "Misplaced."))
+    assert "# [name] wrote this" in function[0]["texts"][0]
+
+
 def test_files_come_in_any_order_and_overwrite_nothing_that_their_marker_did_not_see(graded):
     page = subjects(graded)
     old = {n: version(page["question1", n], ticks(1)) for n in (11, 12, 13, 14, 15)}
@@ -133,9 +153,10 @@ def test_a_function_and_a_question_without_a_rubric_get_a_score(graded):
     page = subjects(graded)
     assert "The rubric of question2 cannot be read" in graded.said
     code = version(page["test_table_bytes", 15], ticks(extra=7, comment="Needs no library."))
-    take(graded, saved_file(graded, code, version(page["question2", 15], ticks(extra=99))))
+    outside = (version(page[f"question{n}", 15], ticks(extra=e)) for n, e in [(1, -1), (2, 99)])
+    take(graded, saved_file(graded, code, *outside))
     row = graded.grades("qtable")["15"]
-    assert (row["table_bytes"], row["question2"]) == ("7", "6")
+    assert (row["table_bytes"], row["question1"], row["question2"]) == ("7", "0", "6")
     assert "Needs no library." in words(feedback(graded, "15").find(id="table_bytes"))
 
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from importlib import resources
@@ -28,6 +29,7 @@ from qcourse.reports.pages import template, with_code
 from qcourse.reports.typeset import typeset
 
 LIGHT_PICTURE, LONGEST_SIDE = 60_000, 1400  # characters; pixels
+FENCE = re.compile("~~~|```")  # in code, spacing counts
 
 
 @dataclass
@@ -83,7 +85,7 @@ def _groups(course: Course, ledger: Ledger, cards: list[Scorecard]) -> list[Grou
         pictures = work.pictures([t for one in answers.values() for t in one.texts + one.others])
         pictures = {name: lighter(source) for name, source in pictures.items()}
         for cell, answer in answers.items():
-            same = tuple(text if "~~~" in text else squeezed(text) for text in answer.texts)
+            same = tuple(text if FENCE.search(text) else squeezed(text) for text in answer.texts)
             apart = work.has_files and cell in card.result.written and card.student
             group = found[cell].setdefault((same, answer.notice, apart), Group(cell, answer))
             member = _member(ledger, card.student, marks[cell])
