@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from click.testing import CliRunner
@@ -19,6 +20,7 @@ from qcourse.cli import main
 from qcourse.course import Course
 from qcourse.grading import workers
 from qcourse.grading.grade import grade
+from qcourse.sandbox import launch
 from tests import notebooks
 
 settings.register_profile(
@@ -108,7 +110,8 @@ class QuickInstructor(Instructor):
     def run(self, program, *arguments, fails=False):
         if program != "qcourse":
             return super().run(program, *arguments, fails=fails)
-        with contextlib.chdir(self.root):
+        no_head_start = mock.patch.object(launch, "head_start", lambda _: contextlib.nullcontext())
+        with contextlib.chdir(self.root), no_head_start:
             done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
         assert bool(done.exit_code) == fails, done.output
         return done.output

@@ -27,7 +27,7 @@ from landlockpy import AccessFS, Ruleset
 from qcourse.sandbox.confine import _around
 hidden = pathlib.Path(sys.argv.pop(1))
 with Ruleset(handled_fs=AccessFS.READ_FILE, handled_net=0) as rules:
-    for path in _around(pathlib.Path("/"), {hidden}):
+    for path in _around(frozenset([pathlib.Path("/")]), frozenset([hidden])):
         try:
             rules.allow_path(path, AccessFS.READ_FILE)
         except OSError:

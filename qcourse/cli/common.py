@@ -17,18 +17,20 @@ def say(lines: list[str]) -> None:
         click.echo("".join(c if c.isprintable() else "?" for c in line))
 
 
-def warming_up(assignment: str) -> contextlib.AbstractContextManager[None]:
-    """For a command that will run students' code. Enter it before any slow import."""
-    from qcourse.sandbox.launch import head_start
-
-    return head_start(Path("release", assignment, f"{assignment}.ipynb"))
-
-
 @contextlib.contextmanager
-def working_on(assignment: str) -> Iterator[tuple["Course", "Master"]]:
-    from qcourse.build.master import load_master
-    from qcourse.course import Course
+def working_on(assignment: str, grades_here: bool = False) -> Iterator[tuple["Course", "Master"]]:
+    """A command that `grades_here` should import nothing slow before this."""
+    from qcourse.sandbox import launch
 
-    course = Course.here()
-    with course.lock():
-        yield course, load_master(course, assignment)
+    release = Path("release", assignment, f"{assignment}.ipynb")
+    with launch.head_start(release) if grades_here else contextlib.nullcontext() as is_ahead:
+        from qcourse.build.master import load_master
+        from qcourse.course import Course
+        from qcourse.grading.kernel import sandbox
+
+        course = Course.here()
+        with course.lock():
+            master = load_master(course, assignment)
+            if is_ahead:
+                sandbox(master)
+            yield course, master

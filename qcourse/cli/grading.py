@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qcourse.cli.common import say, warming_up, working_on
+from qcourse.cli.common import say, working_on
 from qcourse.errors import CourseError
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def grade(
     PATH is an LMS's bulk download, or holds <student>.ipynb files or <student>/ folders. It may be
     a zip. Without it, what is in submitted/ is graded.
     """
-    with warming_up(assignment), working_on(assignment) as (course, master):
+    with working_on(assignment, grades_here=not scheduler) as (course, master):
         if path:
             from qcourse.intake.load import take_in
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qcourse.cli.common import say, warming_up, working_on
+from qcourse.cli.common import say, working_on
 from qcourse.errors import CourseError
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def extend(
 @click.argument("student")
 def appeal(assignment: str, student: str) -> None:
     """Grade one student again, and show every input on which their functions fail."""
-    with warming_up(assignment), working_on(assignment) as (course, master):
+    with working_on(assignment, grades_here=True) as (course, master):
         from qcourse import pipeline
         from qcourse.course import write_whole
         from qcourse.grading.appeal import failing_inputs

@@ -16,7 +16,7 @@ import socket
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,16 +65,15 @@ class Confinement(NamedTuple):
     needed: dict[str, Step]  # and what it must still be able to do
 
 
-def _around(path: Path, secrets: set[Path]) -> Iterator[Path]:
+@functools.cache
+def _around(folders: frozenset[Path], secrets: frozenset[Path]) -> list[Path]:
     """Landlock can only allow, so a folder with a secret in it is opened entry by entry."""
-    if path in secrets:
-        return
-    if not any(path in secret.parents for secret in secrets):
-        yield path
-        return
-    for entry in path.iterdir():
-        if not entry.is_symlink():
-            yield from _around(entry, secrets)
+    above = {parent for secret in secrets for parent in secret.parents}
+    paths = [path.resolve() for path in folders]
+    for path in paths:
+        if path in above and path not in secrets:
+            paths += (entry for entry in path.iterdir() if not entry.is_symlink())
+    return list(set(paths) - secrets - above)
 
 
 def _sites() -> list[str]:
@@ -97,10 +96,9 @@ def _secrets(policy: Policy) -> set[Path]:
 
 def _landlock(scratch: Path, secrets: set[Path]) -> list[Step]:
     rules = Ruleset()
-    for readable in _readable():
-        for path in _around(readable.resolve(), secrets):
-            with contextlib.suppress(OSError):  # what we cannot open, the child need not
-                rules.allow_path(path, READ if path.is_dir() else AccessFS.READ_FILE)
+    for path in _around(frozenset(_readable()), frozenset(secrets)):
+        with contextlib.suppress(OSError):  # what we cannot open, the child need not
+            rules.allow_path(path, READ if path.is_dir() else AccessFS.READ_FILE)
     for name in _sites():
         rules.allow_path(name, AccessFS.READ_DIR)  # imports list these
     rules.allow_path(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE)

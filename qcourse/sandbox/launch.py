@@ -16,7 +16,13 @@ from typing import Any
 import platformdirs
 
 IMPORT = re.compile(r"(?:import|from) ([\w.]+)")
-START = "import sys; sys.path = sys.argv[1:]; from qcourse.sandbox.warm import main; main()"
+START = """\
+import os, sys
+sys.path = sys.argv[1:]
+from qcourse.sandbox.warm import main
+main()
+os._exit(0)  # nobody should wait while Python takes its libraries apart
+"""
 
 
 def _environment() -> dict[str, str]:
@@ -65,15 +71,15 @@ _ahead: list[Launched] = []
 
 
 @contextlib.contextmanager
-def head_start(release: Path) -> Iterator[None]:
-    """While we import nbgrader, another core imports what this notebook does."""
+def head_start(release: Path) -> Iterator[bool]:
+    """While we import nbgrader, another core imports what this notebook does, if it can."""
     if sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1:
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             cells = json.loads(release.read_bytes())["cells"]
             lines = (line for c in cells if c["cell_type"] == "code" for line in c["source"])
             _ahead.append(Launched([found[1] for found in map(IMPORT.match, lines) if found]))
     try:
-        yield
+        yield bool(_ahead)
     finally:
         while _ahead:
             _ahead.pop().process.kill()
