@@ -138,8 +138,13 @@ def timed(label, course, *arguments):
     show("    of CPU", sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
-def scale(browser, folder, size=2000):
-    course, _ = made_up_class(folder / "large", size)
+def scale(browser, folder):
+    for size in 200, 2000:
+        _one_size(browser, folder, size)
+
+
+def _one_size(browser, folder, size):
+    course, _ = made_up_class(folder / str(size), size)
     timed(f"qcourse mark, {size} students with 3 answers each", course, "mark", "frozenlake")
     path = course / "reports/frozenlake/marking/marker-1.html"
     show("The page", path.stat().st_size / 1e6, "MB")

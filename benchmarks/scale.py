@@ -1,10 +1,11 @@
 """Every command at 200 and 2,000 students: python -m benchmarks.scale [SIZE]... [--really-grade]
 
 A few submissions are graded, and the rest get copies of their results from a stand-in for the
-workers. So `qcourse grade` shows the main process's own time, which is what caps a cluster.
+workers. So `qcourse grade` shows the main process's own time, which caps many workers.
 """
 
 import contextlib
+import functools
 import io
 import multiprocessing
 import os
@@ -19,11 +20,15 @@ import zipfile
 from pathlib import Path
 
 import psutil
+from distributed import LocalCluster
 
-from benchmarks.common import BIN, show, write_class
+from benchmarks.common import BIN, new_course, show, write_class
+from qcourse.reports import beside_grading
+from tests.browser import chromium
 
 KINDS = 10  # submissions that differ
 NAME = "frozenlake"
+ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None}
 
 
 def timed(course, label, *arguments, program=BIN / "qcourse"):
@@ -50,10 +55,9 @@ def canvas_class(folder, kinds, size):
     (folder / "Grades.csv").write_text(f"Student,ID,{NAME} (7)\n{''.join(rows)}")
 
 
-def _copying(master, job, known={}):  # noqa: B006
+def _copying(task, master, job, known={}):  # noqa: B006
     """In a worker: grades each kind of submission once."""
     from qcourse.grading.grade import grade
-    from qcourse.reports import beside_grading
 
     def once(master, files):
         key = hash(files[f"{NAME}.ipynb"])
@@ -61,14 +65,15 @@ def _copying(master, job, known={}):  # noqa: B006
         return pickle.loads(known[key])
 
     beside_grading.grade = once
-    return beside_grading.grade_and_render(master, job)
+    return task(master, job)
 
 
 def _main_process(course, arguments, seconds):
-    from qcourse import pipeline
+    from qcourse import pipeline, plugin  # noqa: F401
     from qcourse.cli import main
 
-    pipeline.grade_and_render = _copying
+    for task in "grade_and_keep", "grade_and_render":
+        setattr(pipeline, task, functools.partial(_copying, getattr(pipeline, task)))
     os.chdir(course)
     start = time.process_time()
     with contextlib.redirect_stdout(io.StringIO()):
@@ -76,15 +81,17 @@ def _main_process(course, arguments, seconds):
     seconds.value = time.process_time() - start
 
 
-def main_process(course, *arguments):
+def main_process(label, course, size, *arguments):
     """The CPU time of `qcourse grade`, without its imports and its workers."""
+    for step in "autograded", "feedback":
+        shutil.rmtree(course / step, ignore_errors=True)
     context = multiprocessing.get_context("spawn")
     seconds = context.Value("d")
     process = context.Process(target=_main_process, args=(course, arguments, seconds))
     process.start()
     process.join()
     assert process.exitcode == 0
-    return seconds.value
+    show(f"  the main process, for each submission {label}", 1000 * seconds.value / size, "ms")
 
 
 def mark_everything(course):
@@ -98,17 +105,16 @@ def mark_everything(course):
 
 def one_size(folder, kinds, size, really):
     print(f"{size} students", flush=True)
-    subprocess.run([BIN / "qcourse", "init", course := folder / "course"], capture_output=True)
+    course = shutil.copytree(folder.with_name("template"), folder / "course")
     canvas_class(folder, kinds, size)
     download, sheet = folder / "submissions.zip", folder / "Grades.csv"
     if really:
         timed(course, "grade, from a zip", "grade", NAME, download)
     else:
-        each = 1000 * main_process(course, str(download)) / size
-        show("  the main process, for each submission from a zip", each, "ms of CPU")
-        for step in "autograded", "feedback":
-            shutil.rmtree(course / step)
-        show("  the same, from submitted/", 1000 * main_process(course) / size, "ms of CPU")
+        main_process("from a zip", course, size, str(download))
+        with LocalCluster(n_workers=2, threads_per_worker=1, **ON_LOOPBACK) as dask:
+            main_process("on Dask", course, size, "--scheduler", dask.scheduler_address)
+        main_process("from submitted/", course, size)
     timed(course, "grade, nothing changed", "grade", NAME)
     timed(course, "grade, the same zip again", "grade", NAME, download)
     mark_everything(course)
@@ -118,12 +124,19 @@ def one_size(folder, kinds, size, really):
     timed(course, "report, the term", "report")
     timed(course, "extend", "extend", NAME, 7, "--days", 2)
     timed(course, "appeal", "appeal", NAME, 7)
-    for path in f"{NAME}/report.html", "course.html", f"{NAME}/feedback.zip":
-        if (course / "reports" / path).exists():
-            show(f"  {path}", (course / "reports" / path).stat().st_size / 2**20, "MB")
+    timed(course, "attempts", "attempts", NAME, 7)
+    timed(course, "gradescope", "gradescope", NAME)
+    with chromium() as browser:
+        for path in course / f"reports/{NAME}/report.html", course / "reports/course.html":
+            page, start = browser.new_page(), time.perf_counter()
+            page.goto(path.as_uri())
+            page.screenshot()
+            seconds = time.perf_counter() - start
+            show(f"  opening {path.name}", seconds, f"s, {path.stat().st_size / 2**20:.1f} MB")
 
 
 def main(folder, sizes, really):
+    new_course(folder / "template")
     count = max(sizes) if really else KINDS
     kinds = sorted(write_class(folder / "class", range(70_000, 70_000 + count)).glob("*/*"))
     for size in sizes:

@@ -12,10 +12,9 @@ from tqdm import tqdm
 
 from qcourse.build import release
 from qcourse.build.master import is_ours, load_master
-from qcourse.course import Course, write_whole
+from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADER_ERROR, Master
-from qcourse.grading.rebuild import not_graded
 from qcourse.grading.workers import grade_all
 from qcourse.records.decisions import AllDecisions, Decisions
 from qcourse.records.gradebook import Book, opened, points_in
@@ -28,7 +27,13 @@ from qcourse.records.scorecard import (
 )
 from qcourse.records.store import Store, copy_stamps, store_of
 from qcourse.records.whole_class import scorecards, unscored_class, write_class
-from qcourse.reports.beside_grading import Job, grade_and_render, write_page
+from qcourse.reports.beside_grading import (
+    grade_and_keep,
+    grade_and_render,
+    job_of,
+    keep,
+    write_page,
+)
 from qcourse.reports.class_files import write_class_files
 from qcourse.reports.feedback import is_current, write_feedback
 from qcourse.reports.hand_back import remove_if_stale
@@ -87,20 +92,16 @@ def _grade_each(course: Course, master: Master, due: list[Store], scheduler: str
         book, decided = Book(gradebook, master), AllDecisions(gradebook)
         cards = {card.student: card for card in unscored_class(course, book, decided)}
 
-    def jobs() -> Iterator[tuple[Store, Job]]:
-        for store in due:
-            with contextlib.suppress(OSError):  # which its scorecard reports
-                files = store.attempts.files()
-                yield store, (files, cards.pop(store.student), store.start_of_feedback())
-
-    graded = grade_all(master, jobs(), len(due), scheduler, grade_and_render)
-    bar = tqdm(graded, "Grading", len(due), leave=False, unit=" submissions", disable=None)
-    for store, (result, notebook, *page) in bar:
-        if not result.submission:  # its worker failed
-            result.submission, result.grader = store.attempts.digest(), master.grader
-        store.save(result, notebook or not_graded(master, result))
-        if any(page):
-            write_whole(store.feedback, page[0])
+    jobs: Iterable[tuple[Store, Any]] = ((store, (store, cards[store.student])) for store in due)
+    if scheduler:
+        jobs = ((store, job) for store, whose in jobs if (job := job_of(*whose)))
+    done = grade_all(
+        master, jobs, len(due), scheduler, grade_and_render if scheduler else grade_and_keep
+    )
+    bar = tqdm(done, "Grading", len(due), leave=False, unit=" submissions", disable=None)
+    for store, graded in bar:
+        if graded:  # it comes from a cluster, or its worker failed
+            keep(master, store, *graded)
 
 
 def grade(
@@ -189,7 +190,7 @@ def _write_many(master: Master, stores: dict[Scorecard, Store]) -> None:
         return [(card, store) for card, store in some if not is_current(master, card, store)]
 
     if 20 * len(changed(graded[::20])) >= FEWEST_PAGES_FOR_A_POOL:
-        jobs = [(None, (card, store.notebook, store.feedback)) for card, store in changed(graded)]
+        jobs = [(None, (store, card)) for card, store in changed(graded)]
         list(grade_all(master, jobs, len(jobs), None, write_page))
 
 

@@ -20,6 +20,8 @@ class Commands(click.Group):
         atexit.register(gc.freeze)  # Python would go through them all before it ends
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:  # as under `| head`, which click ends quietly
+            raise
         except (CourseError, OSError) as error:
             raise click.ClickException(str(error)) from None
 

@@ -33,6 +33,10 @@ class Store:
     def attempts(self) -> Attempts:
         return Attempts(*self._place)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A worker gets the paths and the attempts, and no course."""
+        return vars(self) | {"attempts": self.attempts, "_place": None, "_known": None}
+
     def result(self) -> Autograded | None:
         try:
             time = self._result.stat().st_ctime_ns

@@ -1,15 +1,22 @@
-"""Render a student's page where their work is graded, which may share no disk with the course."""
-
-from pathlib import Path
+"""What a worker does for one student. On a cluster it has no course folder, and only renders."""
 
 from qcourse.course import write_whole
 from qcourse.grading.grade import grade
 from qcourse.grading.model import Autograded, Files, Master
+from qcourse.grading.rebuild import not_graded
 from qcourse.records.attempts import digest
 from qcourse.records.scorecard import Scorecard, add_up
-from qcourse.reports.feedback import render_feedback, stamp_of
+from qcourse.records.store import Store
+from qcourse.reports.feedback import render_feedback, stamp_of, write_feedback
 
 Job = tuple[Files, Scorecard, bytes]  # the work, its unscored card, and the start of its last page
+
+
+def job_of(store: Store, card: Scorecard) -> Job | None:
+    try:
+        return store.attempts.files(), card, store.start_of_feedback()
+    except OSError:  # which its scorecard reports
+        return None
 
 
 def grade_and_render(master: Master, job: Job) -> tuple[Autograded, bytes | None, bytes | None]:
@@ -30,7 +37,27 @@ def grade_and_render(master: Master, job: Job) -> tuple[Autograded, bytes | None
     return result, notebook, render_feedback(master, card, notebook or b"")
 
 
-def write_page(master: Master, job: tuple[Scorecard, Path, Path]) -> None:
-    """On this machine, from the graded notebook."""
-    card, notebook, page = job
-    write_whole(page, render_feedback(master, card, notebook.read_bytes()))
+def keep(
+    master: Master,
+    store: Store,
+    result: Autograded,
+    notebook: bytes | None,
+    page: bytes | None = None,
+) -> None:
+    if not result.submission:  # its worker failed
+        result.submission, result.grader = store.attempts.digest(), master.grader
+    store.save(result, notebook or not_graded(master, result))
+    if page:
+        write_whole(store.feedback, page)
+
+
+def grade_and_keep(master: Master, whose: tuple[Store, Scorecard]) -> None:
+    """On this machine. No file then passes through the main process."""
+    if job := job_of(*whose):
+        keep(master, whose[0], *grade_and_render(master, job))
+
+
+def write_page(master: Master, whose: tuple[Store, Scorecard]) -> None:
+    """On this machine."""
+    store, card = whose
+    write_feedback(master, card, store)

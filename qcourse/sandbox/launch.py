@@ -64,7 +64,8 @@ class Launched:
         self.send(libraries)
 
     def send(self, message: Any) -> None:
-        self.control.sendall(pickle.dumps(message))
+        with contextlib.suppress(ConnectionError):  # whoever waits for its answer will say so
+            self.control.sendall(pickle.dumps(message))
 
 
 _ahead: list[Launched] = []
@@ -82,7 +83,7 @@ def head_start(release: Path) -> Iterator[bool]:
         yield bool(_ahead)
     finally:
         while _ahead:
-            _ahead.pop().process.kill()
+            _ahead.pop().close()
 
 
 def launch(given: str) -> Launched:

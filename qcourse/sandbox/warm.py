@@ -123,7 +123,7 @@ def main() -> None:
         with control.makefile("rb") as orders:
             _import(pickle.load(orders))
             policy, handout = pickle.load(orders)
-    except EOFError:  # it was started ahead, and the judge has died
+    except EOFError:  # it had a head start, and is not needed
         return
     with (
         tempfile.TemporaryDirectory(prefix="qcourse-") as home,
