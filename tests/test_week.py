@@ -211,8 +211,9 @@ def test_a_page_is_rendered_once_beside_its_grading_and_only_if_it_changed(desk,
     assert not rendered[2:]
     monkeypatch.setattr(pipeline, "FEWEST_PAGES_FOR_A_POOL", 1)
     desk.mark_by_hand("11", "question1", 3, name="qtable")
+    monkeypatch.setattr(pipeline, "write_feedback", lambda *_: None)  # so a worker must write it
     desk.run("qcourse", "report", "qtable")
-    assert rendered[2:] == [(beside_grading, "11")]
+    assert rendered[2:] == [(feedback, "11")]
     assert "91 / 100" in desk.feedback("11", "qtable")
 
 

@@ -124,9 +124,9 @@ class Tries:
     def _wrong(self, test: Test) -> Wrong | None:
         auto, code = self.auto_marks[test.id], self.code.get(test.function, "")
         found = auto.points not in (None, test.points) and auto.diagnosis
-        return (
-            Wrong(test, code, found) if found and found != NOT_WRITTEN and "def " in code else None
-        )
+        if not found or found == NOT_WRITTEN or "def " not in code:
+            return None
+        return Wrong(test, code, found)
 
     def _mend_at_once(self, test: Test, kernel: Kernel, lender: Lender) -> None:
         """Saves a child, if this forgiving run is likely to be the function's last."""
