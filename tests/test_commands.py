@@ -111,6 +111,16 @@ def test_a_head_start_never_brings_a_library_of_its_own(instructor):
     assert scores(instructor) == {"ada": "85"}
 
 
+@pytest.mark.slow
+def test_a_head_start_misses_no_library_that_the_settings_add(instructor, tmp_path_factory):
+    (extra := tmp_path_factory.mktemp("extra") / "site-packages").mkdir()
+    (extra / "floors.py").write_text("at_least = max")
+    instructor.configure("import sys", f"sys.path.append({str(extra)!r})")
+    body = "import floors, gc\nassert gc.isenabled()\nreturn floors.at_least(epsilon * decay_rate, epsilon_min)"
+    instructor.grade({"ada.ipynb": solved(decay_epsilon=body)})
+    assert scores(instructor) == {"ada": "85"}
+
+
 def test_a_head_start_is_used_once_or_ended():
     release = ROOT / "release/qtable/qtable.ipynb"
     with mock.patch("os.sched_getaffinity", return_value={0, 1}):

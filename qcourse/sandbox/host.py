@@ -16,7 +16,7 @@ import psutil
 from qcourse.errors import CourseError, GraderFault, Stopped
 from qcourse.runtime.diagnosis import NO_MEMORY, TOO_SLOW, Diagnosis
 from qcourse.sandbox import wire
-from qcourse.sandbox.launch import launch
+from qcourse.sandbox.launch import launch, search_path
 from qcourse.sandbox.policy import OUT_OF_MEMORY, Handout, Policy
 
 TICK = 0.05  # seconds between two looks at a busy child
@@ -49,7 +49,7 @@ class Sandbox:
             raise CourseError(REFUSAL.format(cause=f"it runs {sys.platform}"))
         self.policy, self.home = policy, ""
         launched = launch("\n".join(cell for cell, _ in handout.cells))
-        launched.send((policy, handout))
+        launched.send((search_path(), policy, handout))  # the settings may have added to the path
         self.launched, self.control, self.close = launched, launched.control, launched.close
 
     def wait(self) -> None:

@@ -25,6 +25,12 @@ os._exit(0)  # nobody should wait while Python takes its libraries apart
 """
 
 
+def search_path() -> list[str]:
+    """Ours, without the course folder."""
+    home = str(Path(__file__).parents[2])
+    return [*(p for p in sys.path if p and (p == home or p != str(Path.cwd()))), home]
+
+
 def _environment() -> dict[str, str]:
     kept = ("LD_LIBRARY_PATH", "OPENBLAS_", "TMPDIR")
     return {k: v for k, v in os.environ.items() if k.startswith(kept)} | {
@@ -49,11 +55,9 @@ class Launched:
     def __init__(self, libraries: list[str]) -> None:
         self.libraries = libraries
         self.control, theirs = socket.socketpair()
-        home = str(Path(__file__).parents[2])
-        paths = [*(p for p in sys.path if p and (p == home or p != str(Path.cwd()))), home]
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", START, *paths],
+                [sys.executable, "-c", START, *search_path()],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd="/",

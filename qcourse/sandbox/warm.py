@@ -12,6 +12,7 @@ import pickle
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -118,11 +119,11 @@ def main() -> None:
     def reply(content: Any) -> None:
         control.sendall(wire.framed(wire.pack(content)))
 
-    gc.set_threshold(50_000)  # imports and figures make many objects, and little garbage
+    gc.disable()  # imports make many objects, and little garbage
     try:
         with control.makefile("rb") as orders:
             _import(pickle.load(orders))
-            policy, handout = pickle.load(orders)
+            sys.path, policy, handout = pickle.load(orders)
     except EOFError:  # it had a head start, and is not needed
         return
     with (
@@ -142,6 +143,7 @@ def main() -> None:
         tempfile.tempdir = None
         baseline = psutil.Process().memory_info().vms
         gc.freeze()  # or the first collection in each child would copy every page
+        gc.enable()
 
         def serve(fd: int, room: str) -> None:
             control.close()
