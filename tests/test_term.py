@@ -11,7 +11,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
 from qcourse.course import Course
-from qcourse.errors import CourseError
+from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.appeal import failing_inputs
 from qcourse.grading.model import GRADED, Autograded
 from qcourse.grading.submission import choose
@@ -327,3 +327,13 @@ def test_an_appeal_goes_on_after_a_plain_assertion_and_changes_no_mark(desk):
     assert desk.grades("qtable") == before
     assert "passes on every input" in desk.run("qcourse", "appeal", "qtable", "bo")
     assert "No student" in desk.run("qcourse", "appeal", "qtable", "../bo", fails=True)
+
+
+def test_an_appeal_never_passes_off_the_graders_failure_as_no_failing_input(masters, monkeypatch):
+    def killed(_):
+        raise GraderFault("the system killed a child")
+
+    assert failing_inputs(masters["qtable"], {"a.ipynb": b"%PDF"}) == {}
+    monkeypatch.setattr("qcourse.grading.tries.Tries.run", killed)
+    with pytest.raises(CourseError, match="the system killed a child"):
+        failing_inputs(masters["qtable"], {"a.ipynb": saved(solved("qtable"))})

@@ -1,6 +1,6 @@
 """For an appeal: every input on which a submission fails. No mark comes from this run."""
 
-from qcourse.errors import GraderFault
+from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.document import Unreadable
 from qcourse.grading.judge import IS_APPEAL
 from qcourse.grading.model import Files, Master
@@ -15,8 +15,10 @@ def failing_inputs(master: Master, files: Files) -> dict[str, list[Failing]]:
     try:
         submission = choose(master, files)
         tries = Tries(master, submission.cells, submission.beside).run()
-    except (Unreadable, GraderFault):
+    except Unreadable:
         return {}
+    except GraderFault as fault:
+        raise CourseError(f"The grader failed, so nothing was graded again: {fault}.") from None
     finally:
         IS_APPEAL.reset(token)
     return {test: auto.failing for test, auto in tries.auto_marks.items()}
