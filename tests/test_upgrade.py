@@ -1,4 +1,4 @@
-"""A course that was made, edited and hand-marked with 0.1.0."""
+"""Courses that were made, edited and hand-marked with 0.1.0 and with 0.2.0."""
 
 import shutil
 import tarfile
@@ -102,3 +102,25 @@ def test_an_interrupted_upgrade_keeps_the_first_copy(old, monkeypatch):
     assert "qtable: you edited" in old.run("qcourse", "upgrade")
     (copy,) = old.root.glob("before-upgrade*")
     assert (copy / "source/extensions/extensions.ipynb").read_bytes() == before
+
+
+def test_a_course_of_format_2_opens_whole(desk):
+    """It has a sheet, extensions, two attempts, hand marks, and a marker's file yet to be taken."""
+    shutil.rmtree(desk.root)
+    with tarfile.open(ROOT / "tests/stored/course-2.tar.xz") as stored:
+        stored.extractall(desk.root, filter="data")
+    before = {name: desk.scores(name) for name in ("qtable", "planning")}
+    assert before["qtable"] == {"11": "94", "12": "82", "13": "", "14": "0"}
+    assert (before["planning"]["ada"], before["planning"]["bo"]) == ("20", "16")
+
+    desk.run("qcourse", "upgrade")
+    for name, scores in before.items():
+        assert "Marks that moved" not in desk.run("qcourse", "grade", name)
+        assert {student: desk.scores(name)[student] for student in scores if scores[student]} == {
+            student: score for student, score in scores.items() if score
+        }
+    assert desk.grades("qtable")["13"]["status"] == "excused"
+    assert "Say how it spreads." in desk.feedback("11", "qtable")
+    assert len(desk.run("qcourse", "attempts", "qtable", "12").splitlines()) == 2
+    desk.run("qcourse", "report", "qtable", "--marks", desk.root / "marker-2.json")
+    assert desk.grades("qtable")["12"]["question1"] == "2"
