@@ -113,8 +113,8 @@ class Course:
         name = getattr(self.directory, f"{step}_directory")
         return Path(self.directory.format_path(name, student, assignment))
 
-    def notebook(self, step: str, assignment: str) -> Path:
-        return self.folder(step, ".", assignment) / f"{assignment}.ipynb"
+    def notebook(self, step: str, assignment: str, title: str = "") -> Path:
+        return self.folder(step, ".", assignment) / f"{title or assignment}.ipynb"
 
     def reports(self, assignment: str) -> Path:
         return self.root / "reports" / assignment

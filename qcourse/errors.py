@@ -20,3 +20,11 @@ class Stopped(Exception):
     def __init__(self, diagnosis: "Diagnosis") -> None:
         super().__init__(diagnosis.example)
         self.diagnosis = diagnosis
+
+
+def raise_all(problems: list[str]) -> None:
+    """Raises one CourseError for all of these, so that they can be mended in one go."""
+    if problems[1:]:
+        raise CourseError("\n- ".join([f"There are {len(problems)} problems.", *problems]))
+    if problems:
+        raise CourseError(problems[0])

@@ -8,10 +8,11 @@ from typing import Any
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.plugins import ExportPlugin
 
-from qcourse.build.master import is_ours, load_master
+from qcourse.build.master import load_master
+from qcourse.build.sources import is_ours
 from qcourse.course import Course
 from qcourse.errors import CourseError
-from qcourse.records.ordinary import ordinary_cards
+from qcourse.records.ordinary import has_stock_marks, ordinary_cards
 from qcourse.records.scorecard import FINAL
 from qcourse.records.whole_class import scorecards
 from qcourse.reports.class_files import as_text
@@ -50,8 +51,10 @@ class QuotedCsv(ExportPlugin):
     def _marks(self, gradebook: Any, assignment: Any) -> dict[str, Totals]:
         """Of our own assignments, only final marks leave the course."""
         course = Course(CourseDirectory(config=self.config), self.config)
-        if assignment.submissions and is_ours(course, assignment.name):
-            _, cards = scorecards(course, load_master(course, assignment.name), gradebook)
+        is_graded_here = assignment.submissions and is_ours(course, assignment.name)
+        master = load_master(course, assignment.name) if is_graded_here else None
+        if master and not has_stock_marks(course, master):
+            _, cards = scorecards(course, master, gradebook)
             cards = [card for card in cards if card.state == FINAL]
         else:
             cards = ordinary_cards(assignment)

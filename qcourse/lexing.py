@@ -5,6 +5,7 @@ gigabytes. One pass of these patterns takes linear time.
 """
 
 import re
+from collections.abc import Iterable
 
 TOKEN = re.compile(
     r'''(?P<string>"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\\n]++|\\.)*+"?'''
@@ -43,3 +44,8 @@ def defined_in(source: str) -> list[str]:
 
 def squeezed(text: str) -> str:
     return " ".join(text.split())
+
+
+def telling_lines(texts: Iterable[str]) -> set[str]:
+    """The lines that are long enough to tell one notebook from another."""
+    return {line for text in texts for line in map(squeezed, text.split("\n")) if len(line) >= 20}

@@ -1,8 +1,11 @@
-"""Which global names a statement sets and uses."""
+"""Which global names a statement sets and uses, and so which statements depend on which."""
 
 import ast
 import contextlib
-from collections.abc import Iterator
+import functools
+import re
+import symtable
+from collections.abc import Iterable, Iterator
 
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 
@@ -56,4 +59,60 @@ def sets_and_uses(node: ast.AST) -> tuple[set[str], set[str]]:
             while isinstance(part, ast.Attribute | ast.Subscript):
                 part = part.value
             sets.update([part.id] if isinstance(part, ast.Name) else [])
-    return sets, uses
+    return ({node.name} if isinstance(node, ast.ClassDef) else sets), uses
+
+
+@functools.lru_cache(maxsize=512)
+def parsed(code: str) -> ast.Module:
+    """The instructor's code, with its magics as the calls that IPython makes of them.
+
+    Lines keep their numbers. Nobody may change the result, since it is shared.
+    """
+    with contextlib.suppress(SyntaxError):
+        return ast.parse(code)
+    from IPython.core.inputtransformer2 import TransformerManager  # which is slow to import
+
+    transformer = TransformerManager()
+    transformer.cleanup_transforms = []  # they would drop the leading blank lines
+    without_wrapper = re.sub(r"\A(\s*)%%(?:time|capture|prun)\b.*", r"\1", code)
+    return ast.parse(transformer.transform_cell(without_wrapper))
+
+
+def free_names(node: ast.AST) -> set[str]:
+    """The globals that some code reads, also when its functions are called."""
+    code = re.sub(r"\b(?:await|async) ", "", ast.unparse(node))  # which only IPython allows here
+    tables, found = [symtable.symtable(code, "cell", "exec")], set()
+    for table in tables:
+        tables += table.get_children()
+        found |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
+    return found
+
+
+Step = tuple[ast.stmt, set[str], set[str]]  # a statement, what it sets, and what it reads
+
+
+@functools.lru_cache(maxsize=2048)
+def steps_of(code: str) -> list[Step]:
+    """Empty for a cell that is not Python."""
+    with contextlib.suppress(SyntaxError):
+        return [(node, sets_and_uses(node)[0], free_names(node)) for node in parsed(code).body]
+    return []
+
+
+def inputs_of(steps: list[Step]) -> set[str]:
+    """The names that these statements read before they have set them."""
+    inputs, already_set = set[str](), set[str]()
+    for node, sets, reads in steps:
+        is_block = hasattr(node, "body")  # such as a loop, which sets its variable first
+        inputs |= reads - already_set - (sets if is_block else set())
+        already_set |= sets
+    return inputs
+
+
+def needed_for(names: Iterable[str], steps: list[Step]) -> tuple[list[ast.stmt], set[str]]:
+    """The statements that these names depend on, in order, and all the names that they read."""
+    reads, needed = {*names, "*"}, set[ast.stmt]()
+    while more := [step for step in steps if step[0] not in needed and step[1] & reads]:
+        needed.update(node for node, _, _ in more)
+        reads.update(*(used for _, _, used in more))
+    return [node for node, _, _ in steps if node in needed], reads

@@ -1,7 +1,6 @@
 """The steps that every way in shares. Each can be repeated after an interruption."""
 
 import contextlib
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
@@ -11,14 +10,16 @@ from nbgrader.converters import Autograde, GenerateFeedback
 from tqdm import tqdm
 
 from qcourse.build import release
-from qcourse.build.master import is_ours, load_master
+from qcourse.build.generate import record_cells
+from qcourse.build.master import load_master
+from qcourse.build.sources import is_ours
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADER_ERROR, Master
 from qcourse.grading.workers import grade_all
 from qcourse.records.decisions import AllDecisions, Decisions
 from qcourse.records.gradebook import Book, opened, points_in
-from qcourse.records.ordinary import ordinary_cards
+from qcourse.records.ordinary import has_stock_marks, ordinary_cards
 from qcourse.records.scorecard import (
     NOT_GRADED_YET,
     TESTS_CHANGED,
@@ -54,10 +55,9 @@ def submissions(course: Course, master: Master) -> list[Store]:
 
 def _record_points(course: Course, master: Master) -> None:
     with opened(course) as gradebook:
-        is_known = points_in(gradebook, master.name) == master.points
+        is_known = points_in(gradebook, master) == master.points
     if not is_known:
-        with tempfile.TemporaryDirectory() as scratch:
-            release.generate(course, master.name, Path(scratch), master.set_up, record=True)
+        record_cells(course, master)
 
 
 def record(course: Course, master: Master, decide: Decide | None = None) -> list[Scorecard]:
@@ -116,7 +116,7 @@ def grade(
     converter = converter or Autograde(course.directory, config=course.config)
     with opened(course) as gradebook:
         roster = set() if converter.create_student else {s.id for s in gradebook.students}
-        is_old = points_in(gradebook, master.name) and Book(gradebook, master).lacks_history()
+        is_old = points_in(gradebook, master) and Book(gradebook, master).lacks_history()
     if is_old:  # its hand marks must be tied to the results that are about to be replaced
         record(course, master)
     strangers = [
@@ -163,6 +163,7 @@ def report_term(course: Course, partial: bool) -> list[str]:
     """Refreshes each assignment that has work, and writes the term's table and page."""
     names = course.assignments()
     masters = {name: load_master(course, name) for name in names if is_ours(course, name)}
+    masters = {name: one for name, one in masters.items() if not has_stock_marks(course, one)}
     cards: dict[str, list[Scorecard]] = {name: [] for name in names}
     for name, master in masters.items():
         if submissions(course, master) or course.students(name, "autograded"):

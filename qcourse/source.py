@@ -4,25 +4,25 @@ This needs neither nbgrader nor a sandbox, so a test cell can also use it in an 
 """
 
 import ast
-import contextlib
 import functools
 import json
 import re
-import symtable
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from qcourse.errors import CourseError
-from qcourse.names import DEFINITIONS, sets_and_uses
+from qcourse.names import DEFINITIONS, Step, inputs_of, needed_for, steps_of
 from qcourse.runtime.checks import assertions_in
 
 JSON = dict[str, Any]
 
 SET_UP_ID = "setup"
 FUNCTION, CLASS, VARIABLE = "function", "class", "variable"
+CELL = "cell"  # an answer that sets no name, but draws, prints or writes a file
 POINTS = re.compile(r"\{\{ *points: *([^{}]*?) *\}\}")
+USES_MARKS = re.compile(r"(?m)\bMarks\(|^\s*(?:from|import) (?:qcourse|lessons)\b")
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,28 @@ class Definition:
     """Of one exercise, in the solution."""
 
     kind: str
-    parameters: str  # as its `def` line has them
-    needs: tuple[int, ...]  # the places of those that it reads
-    section: str  # the heading that it stands under, up to any colon
+    parameters: str = ""  # as its `def` line has them
+    needs: tuple[int, ...] = ()  # the places of those that it reads
+    section: str = ""  # the heading that it stands under, up to any colon
+    is_redefined: bool = False  # whether the solution defines it more than once
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind in (FUNCTION, CLASS)
 
 
 @dataclass(frozen=True)
 class Test:
     id: str
-    function: str  # the exercise that it is for, which may also be a class or a variable
+    function: str  # the exercise that it is for, which may also be a class, a variable or a cell
     points: float
     source: str
+    needs_kernel: bool = False  # False if it only has `Marks` compare the answer with the solution
+
+    @property
+    def uses_marks(self) -> bool:
+        """Whether it was written for qcourse, and so expects to be run by the judge."""
+        return bool(USES_MARKS.search(self.source))
 
 
 def role(cell: JSON) -> JSON:
@@ -58,6 +69,12 @@ def is_test(cell: JSON) -> bool:
 
 def name_of(cell: JSON) -> str:
     return role(cell).get("grade_id") or cell["id"]
+
+
+def describe(notebook: JSON, cell: JSON) -> str:
+    """Says which cell this is, so that its author can find it."""
+    start = cell["source"].strip().split("\n")[0][:60]
+    return f"the cell {name_of(cell)} (number {notebook['cells'].index(cell) + 1}, `{start}`)"
 
 
 def code_cells(notebook: JSON) -> list[JSON]:
@@ -78,37 +95,28 @@ def with_ids(notebook: Any) -> Any:
     return notebook
 
 
+def notebook_in(data: bytes) -> JSON:
+    notebook = json.loads(data)
+    for cell in notebook["cells"]:
+        cell["source"] = "".join(cell["source"]).replace("\r\n", "\n")
+        cell.setdefault("metadata", {})
+    notebook.setdefault("metadata", {})
+    return with_ids(notebook)
+
+
 def read_source(path: Path) -> JSON:
     try:
-        notebook = json.loads(path.read_bytes())
-        for cell in notebook["cells"]:
-            cell["source"] = "".join(cell["source"]).replace("\r\n", "\n")
-            cell.setdefault("metadata", {})
-        notebook.setdefault("metadata", {})
-        return with_ids(notebook)
+        return notebook_in(path.read_bytes())
     except (ValueError, KeyError, TypeError) as error:
         raise CourseError(f"{path} is not a readable notebook: {error}") from None
 
 
-@functools.lru_cache(maxsize=512)
-def parsed(code: str) -> ast.Module:
-    """The instructor's code, with `pass` for each magic. Nobody may change the result."""
-    with contextlib.suppress(SyntaxError):
-        return ast.parse(code)
-    return ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", code))
+def points_of(cell: JSON) -> float:
+    return float(role(cell).get("points") or 0)
 
 
 def statements(cell: JSON) -> list[ast.stmt]:
-    try:
-        return parsed(cell["source"]).body
-    except SyntaxError as error:
-        raise CourseError(f"The cell {name_of(cell)} is not plain Python: {error}.") from None
-
-
-def _mentioned(cell: JSON) -> list[str]:
-    nodes = (node for statement in statements(cell) for node in ast.walk(statement))
-    found = (getattr(node, "id", getattr(node, "value", None)) for node in nodes)
-    return [name for name in found if isinstance(name, str)]
+    return [node for node, _, _ in steps_of(cell["source"])]
 
 
 def _sections(notebook: JSON) -> Iterator[tuple[str, JSON]]:
@@ -127,57 +135,111 @@ def _hidden_lines(source: str) -> set[int]:
     return hidden
 
 
-def definitions(notebook: JSON) -> dict[str, Definition]:
-    """What students write: whatever has a solution, unless it is the solution's own helper."""
-    tested = {name for cell in notebook["cells"] if is_test(cell) for name in _mentioned(cell)}
-    found = {}
-    for section, cell in _sections(notebook):
-        if cell["cell_type"] != "code" or not role(cell).get("solution"):
-            continue
-        hidden = _hidden_lines(cell["source"])
-        for node in statements(cell) if not role(cell).get("grade") else _if_python(cell):
-            lines = range(node.lineno, (node.end_lineno or 0) + 1)
-            if isinstance(node, ast.Import | ast.ImportFrom) or hidden.isdisjoint(lines):
-                continue
-            value: Any = node if isinstance(node, DEFINITIONS) else getattr(node, "value", None)
-            kind = FUNCTION if isinstance(value, (*DEFINITIONS, ast.Lambda)) else VARIABLE
-            kind = CLASS if isinstance(node, ast.ClassDef) else kind
-            is_shown = isinstance(node, DEFINITIONS) and node.lineno not in hidden
-            for name in sorted(sets_and_uses(node)[0]):
-                if (name in tested or is_shown) and not (kind == VARIABLE and name in found):
-                    parameters = ast.unparse(value.args) if kind == FUNCTION else ""
-                    read = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-                    own = value.args.args if kind == FUNCTION else []
-                    needs = tuple(at for at, one in enumerate(own) if one.arg in read)
-                    found[name] = Definition(kind, parameters, needs, section)
+def _mentions(notebook: JSON) -> dict[str, tuple[set[str], set[str]]]:
+    """By test: the names that it reads or quotes, and those that it reaches through given code."""
+    found, given = {}, list[Step]()
+    for cell in (cell for cell in code_cells(notebook) if not role(cell).get("solution")):
+        steps = steps_of(cell["source"])
+        if is_test(cell):
+            direct = inputs_of(steps) | set(re.findall(r"""["'](\w+)["']""", cell["source"]))
+            found[name_of(cell)] = direct, needed_for(direct, given)[1]
+        given += steps
     return found
 
 
-def _if_python(cell: JSON) -> list[ast.stmt]:
-    """A cell that is marked by hand may hold anything."""
-    with contextlib.suppress(CourseError):
-        return statements(cell)
-    return []
+def _answer_statements(cell: JSON) -> Iterator[tuple[ast.stmt, set[str], bool]]:
+    """Each statement that students write some of, its names, and whether they get its `def`."""
+    hidden = _hidden_lines(cell["source"])
+    for node, sets, _ in steps_of(cell["source"]) if role(cell).get("solution") else ():
+        is_written = not hidden.isdisjoint(range(node.lineno, (node.end_lineno or 0) + 1))
+        if is_written and not isinstance(node, ast.Import | ast.ImportFrom):
+            changed = re.findall(r"\A(\w+)\.\w+\(", ast.unparse(node))  # as in `row.append(2)`
+            yield (
+                node,
+                {*sets, *changed},
+                isinstance(node, DEFINITIONS) and node.lineno not in hidden,
+            )
+
+
+def _definition(node: ast.stmt, section: str, is_redefined: bool) -> Definition:
+    value: Any = node if isinstance(node, DEFINITIONS) else getattr(node, "value", None)
+    if not isinstance(value, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+        kind = CLASS if isinstance(node, ast.ClassDef) else VARIABLE
+        return Definition(kind, "", (), section, is_redefined)
+    read = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    needs = tuple(place for place, parameter in enumerate(value.args.args) if parameter.arg in read)
+    return Definition(FUNCTION, ast.unparse(value.args), needs, section, is_redefined)
+
+
+def definitions(notebook: JSON) -> dict[str, Definition]:
+    """What students write: whatever has a solution, unless it is the solution's own helper."""
+    tested = {name for _, reached in _mentions(notebook).values() for name in reached}
+    for cell in code_cells(notebook):
+        imports = (step for step in steps_of(cell["source"]) if hasattr(step[0], "names"))
+        tested.difference_update(*(sets for _, sets, _ in imports))
+    found: dict[str, Definition] = {}
+    for section, cell in _sections(notebook):
+        for node, names, is_shown in (
+            _answer_statements(cell) if cell["cell_type"] == "code" else ()
+        ):
+            for name in sorted(names if is_shown else names & tested):
+                definition = _definition(node, section, is_redefined=name in found)
+                if definition.is_code or name not in found:
+                    found[name] = definition
+    return found
+
+
+def _only_compares(test: str, exercises: dict[str, Definition]) -> bool:
+    """Whether a test leaves all use of the answer to `Marks`, which needs no kernel."""
+    hidden = [step for step in steps_of(test) if not is_self_check(step[0])]
+    code = "\n".join(ast.unparse(node) for node, _, _ in hidden)
+    code = re.sub(r"(Marks\('(\w+)'), \2\b", r"\1", code)  # it may be handed the answer
+    asserts_itself = re.search(r"(?m)^ *assert (?!\w+\.agrees\()", code)
+    uses_answers = not inputs_of(steps_of(code)).isdisjoint(exercises)
+    return bool(USES_MARKS.search(code)) and not (asserts_itself or uses_answers)
+
+
+def _subject(test: JSON, mentioned: list[str], recent: list[str], last_answer: str) -> str:
+    """The exercise that a test is for, or else the name of the answer cell above it.
+
+    `recent` are the exercises that were asked for since the tests before, the likeliest last.
+    """
+    declared = re.findall(r"""(?:Marks|self_check)\(\s*["'](\w+)""", test["source"])
+    words = f"_{name_of(test)}_".replace("-", "_")
+    in_its_id = sorted((name for name in mentioned if f"_{name}_" in words), key=len)
+    likeliest_last = [
+        last_answer or name_of(test),
+        *([*recent, *mentioned] if recent else []),
+        *(name for name in recent if name in mentioned),
+        *in_its_id,
+        *(name for name in reversed(declared) if name in mentioned),
+    ]
+    return likeliest_last[-1]
 
 
 def tests(notebook: JSON) -> list[Test]:
-    exercises, found = definitions(notebook), []
-    for cell in filter(is_test, notebook["cells"]):
-        name, tested = name_of(cell), [used for used in _mentioned(cell) if used in exercises]
-        if re.search(r"(?m)^\s*[%!]", cell["source"]) and not _is_plain_python(cell["source"]):
-            raise CourseError(f"The test cell {name} is not plain Python: it holds a magic.")
-        if not tested:
-            raise CourseError(f"The test cell {name} uses nothing from a solution cell.")
-        named = re.findall(r"""(?:Marks|self_check)\(\s*["'](\w+)""", cell["source"])
-        function = max(tested, key=lambda f: (f in named, len(f) * (f in name)))
-        found.append(Test(name, function, float(role(cell).get("points", 0)), cell["source"]))
+    exercises, mentions, found = definitions(notebook), _mentions(notebook), []
+    recent, last_answer, is_tested = list[str](), "", False
+    for cell in code_cells(notebook):
+        if is_test(cell):
+            direct, reached = (
+                [n for n in exercises if n in own] for own in mentions[name_of(cell)]
+            )
+            function = _subject(cell, direct or reached, recent, last_answer)
+            needs_kernel = not (function in exercises and _only_compares(cell["source"], exercises))
+            found.append(
+                Test(name_of(cell), function, points_of(cell), cell["source"], needs_kernel)
+            )
+            is_tested = True
+        elif role(cell).get("solution"):
+            names = [
+                n for _, own, _ in _answer_statements(cell) for n in sorted(own) if n in exercises
+            ]
+            names.sort(key=lambda name: exercises[name].is_code)
+            if names or not role(cell).get("grade"):  # one that is marked by hand may be unrelated
+                recent, is_tested = names if is_tested else [*recent, *names], False
+                last_answer = name_of(cell)
     return found
-
-
-def _is_plain_python(code: str) -> bool:
-    with contextlib.suppress(SyntaxError):
-        return bool(ast.parse(code))
-    return False
 
 
 def is_self_check(node: ast.stmt) -> bool:
@@ -186,7 +248,7 @@ def is_self_check(node: ast.stmt) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def visible_assertions(test: str) -> list[str]:
-    blocks: Any = filter(is_self_check, parsed(test).body)
+    blocks: Any = (node for node, _, _ in steps_of(test) if is_self_check(node))
     return [code for block in blocks for code in assertions_in(block.body)]
 
 
@@ -194,7 +256,7 @@ def fill_in(notebook: Any) -> None:
     """Writes the points into the text, and gives a self-check to each test that shows nothing."""
     tested = {test.id: test.function for test in tests(notebook)}
     graded = [
-        ({section, name_of(cell), tested.get(name_of(cell))}, float(role(cell).get("points", 0)))
+        ({section, name_of(cell), tested.get(name_of(cell))}, points_of(cell))
         for section, cell in _sections(notebook)
         if role(cell).get("grade") or role(cell).get("task")
     ]
@@ -205,38 +267,12 @@ def fill_in(notebook: Any) -> None:
             raise CourseError(f"In {found[0]}, no exercise, cell or heading is {min(unknown)!r}.")
         return f"{sum(worth for names, worth in graded if wanted & {'all', *names}):g}"
 
-    has_set_up = any(map(is_set_up, notebook["cells"]))
+    checked = definitions(notebook) if any(map(is_set_up, notebook["cells"])) else {}
     for cell in notebook["cells"]:
         if cell["cell_type"] == "markdown":
             cell["source"] = POINTS.sub(points, cell["source"])
-        elif has_set_up and is_test(cell) and re.match(r"\s*#+ *BEGIN HIDDEN", cell["source"]):
+        elif tested.get(name_of(cell)) in checked and re.match(
+            r"\s*#+ *BEGIN HIDDEN", cell["source"]
+        ):
             check = f'with self_check("{tested[name_of(cell)]}"):\n    pass\n'
             cell["source"] = check + cell["source"].lstrip()
-
-
-def free_names(node: ast.AST) -> set[str]:
-    """The globals that some code reads, also when its functions are called."""
-    tables, found = [symtable.symtable(ast.unparse(node), "cell", "exec")], set()
-    for table in tables:
-        tables += table.get_children()
-        found |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
-    return found
-
-
-Step = tuple[ast.stmt, set[str], set[str]]  # a statement, what it sets, and what it reads
-
-
-@functools.lru_cache(maxsize=512)
-def steps_of(code: str) -> list[Step]:
-    with contextlib.suppress(SyntaxError):
-        return [(node, sets_and_uses(node)[0], free_names(node)) for node in parsed(code).body]
-    return []
-
-
-def needed_for(names: Iterable[str], steps: list[Step]) -> tuple[list[ast.stmt], set[str]]:
-    """The statements that these names depend on, in order, and all the names that they read."""
-    reads, needed = {*names, "*"}, set[ast.stmt]()
-    while more := [step for step in steps if step[0] not in needed and step[1] & reads]:
-        needed.update(node for node, _, _ in more)
-        reads.update(*(used for _, _, used in more))
-    return [node for node, _, _ in steps if node in needed], reads

@@ -16,7 +16,8 @@ from nbgrader.exchange.default import ExchangeReleaseFeedback
 from nbgrader.utils import temp_attrs
 
 from qcourse import pipeline
-from qcourse.build.master import is_ours, load_master
+from qcourse.build.master import load_master
+from qcourse.build.sources import is_ours
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
@@ -143,7 +144,7 @@ def _listing(stock: Callable[[Any, str], set[str]]) -> Callable[[Any, str], set[
         except CourseError:  # which the Autograde button explains
             return set()
         with opened(course) as gradebook:
-            if points_in(gradebook, assignment_id) is None:
+            if points_in(gradebook, master) is None:
                 return set()
             cards = scorecards(course, master, gradebook)[1]
         return {card.student for card in cards if card.status == GRADED and card.is_recorded}

@@ -11,7 +11,8 @@ import nbformat
 
 from qcourse import scaffold, source
 from qcourse.build import handed_out
-from qcourse.build.master import is_format_1, load_master, sources
+from qcourse.build.master import load_master
+from qcourse.build.sources import is_format_1, sources
 from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError
 from qcourse.scaffold import TEMPLATE
@@ -118,7 +119,9 @@ def _add_term_tiers(course: Course) -> None:
 
 def upgrade(course: Course) -> list[str]:
     """Returns what to tell the instructor."""
-    old = {name: notebook for name, notebook in sources(course).items() if is_format_1(notebook)}
+    old = {
+        name: notebook for (name, _), notebook in sources(course).items() if is_format_1(notebook)
+    }
     if not old:
         return ["This course is up to date."]
     shipped = {path.stem: read_source(path) for path in TEMPLATE.glob("source/*/*.ipynb")}
@@ -129,7 +132,7 @@ def upgrade(course: Course) -> list[str]:
     for name, notebook in old.items():
         if name in shipped and fingerprint(notebook) in SHIPPED:
             release = TEMPLATE / "release" / name / f"{name}.ipynb"
-            handed_out.remember(course, name, read_source(release))
+            handed_out.remember(course, name, name, read_source(release))
             write_whole(course.notebook("release", name), release.read_bytes())
             _write(course.notebook("source", name), shipped[name])
             said.append(f"{name}: you had not edited it, so it is now the current lesson.")

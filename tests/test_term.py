@@ -144,7 +144,7 @@ def test_the_term_joins_moodles_numbers_by_email_or_by_a_name_that_is_unique():
 
 def test_only_work_made_from_the_source_is_taken_for_it(masters):
     def evidence(**files):
-        return choose(masters["qtable"], {f"{n}.ipynb": saved(w) for n, w in files.items()}).from_source  # fmt: skip
+        return choose(masters["qtable"], {f"{n}.ipynb": saved(w) for n, w in files.items()})['qtable'].from_source  # fmt: skip
 
     source = load("source", "qtable")
     assert "b.ipynb holds the marker" in evidence(a=RIGHT, b=source)

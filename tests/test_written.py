@@ -59,7 +59,7 @@ def test_a_written_answer_is_found_under_its_question(masters, make):
 
 def at_each_question(master, files):
     """What Formgrader shows in each answer cell and just below it."""
-    result, notebook = grade(master, files)
+    result, (notebook,) = grade(master, files)
     assert list(result.written) == QUESTIONS  # so none is marked 0 unseen
     cells = json.loads(notebook)["cells"]
     places = [index for index, one in enumerate(cells) if one["id"] in QUESTIONS]

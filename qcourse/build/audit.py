@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 
 from qcourse.build.modules import imported_by
 from qcourse.build.set_up import STORED_CHECK
+from qcourse.names import steps_of
 from qcourse.runtime.stubs import is_stub
 from qcourse.sandbox.lessons import PACKAGE
-from qcourse.source import JSON, SET_UP_ID, code_cells, is_set_up, role, steps_of
+from qcourse.source import JSON, SET_UP_ID, code_cells, is_set_up, role
 
 REGION = re.compile(r"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME).*\n((?:.*\n)*?).*END \1")
 MARKER = re.compile(r"(BEGIN|END)\W+(SOLUTION|HIDDEN|MARK\b)", re.I)

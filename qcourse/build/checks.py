@@ -20,6 +20,7 @@ from qcourse.grading.judge import exercises_in, judge
 from qcourse.grading.model import Master
 from qcourse.grading.solution import Solution
 from qcourse.marking.exercise import Exercise
+from qcourse.names import steps_of
 from qcourse.runtime.diagnosis import Examples
 from qcourse.sandbox.lessons import HELPERS, PACKAGE
 
@@ -71,7 +72,7 @@ def literal(value: Any, exact: bool = True) -> str:
 
 
 def _made_from(master: Master, name: str) -> str:
-    own = (step[0] for cell in master.solution for step in source.steps_of(cell) if name in step[1])
+    own = (step[0] for cell in master.solution for step in steps_of(cell) if name in step[1])
     tests = [test.source for test in master.tests if test.function == name]
     return hashlib.sha256(repr([*map(ast.unparse, own), *tests]).encode()).hexdigest()[:12]
 

@@ -9,25 +9,28 @@ from qcourse.course import Course, write_whole
 FOLDER = "handed-out"
 
 
-def _path(course: Course, name: str) -> Path:
-    return course.root / FOLDER / f"{name}.json"
+def _path(course: Course, name: str, title: str) -> Path:
+    return course.root / FOLDER / (f"{name}.json" if title == name else f"{name}/{title}.json")
 
 
-def earlier_wording(course: Course, name: str, current: source.JSON) -> dict[str, list[str]]:
-    """By cell, the texts that students may have been given and that differ from `current`."""
-    path, release = _path(course, name), course.notebook("release", name)
+def earlier_wording(
+    course: Course, name: str, title: str, current: source.JSON
+) -> dict[str, list[str]]:
+    """By cell, the texts that students may have been given and that `current` does not have."""
+    path, release = _path(course, name, title), course.notebook("release", name, title)
     texts: dict[str, list[str]] = json.loads(path.read_bytes()) if path.exists() else {}
     for cell in source.read_source(release)["cells"] if release.exists() else ():
         texts.setdefault(cell["id"], []).extend([cell["source"]] * (not source.is_set_up(cell)))
-    now = {cell["id"]: cell["source"] for cell in current["cells"]}
+    now = {cell["source"] for cell in current["cells"]}
     found = {
-        cell: [text for text in dict.fromkeys(own) if text != now.get(cell)]
+        cell: [text for text in dict.fromkeys(own) if text not in now]
         for cell, own in texts.items()
     }
     return {cell: own for cell, own in found.items() if own}
 
 
-def remember(course: Course, name: str, new: source.JSON) -> None:
+def remember(course: Course, name: str, title: str, new: source.JSON) -> None:
     """Call this before `new` replaces the release."""
-    if (texts := earlier_wording(course, name, new)) or _path(course, name).exists():
-        write_whole(_path(course, name), json.dumps(texts, indent=1, ensure_ascii=False).encode())
+    path = _path(course, name, title)
+    if (texts := earlier_wording(course, name, title, new)) or path.exists():
+        write_whole(path, json.dumps(texts, indent=1, ensure_ascii=False).encode())

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from qcourse import runtime
 from qcourse.errors import CourseError
+from qcourse.names import parsed
 from qcourse.sandbox.lessons import PACKAGE, Lessons
-from qcourse.source import parsed
 
 RUNTIME = runtime.__name__
 

@@ -2,47 +2,26 @@
 
 import ast
 import copy
-import logging
 import re
 import shutil
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-from nbgrader.converters import GenerateAssignment
-from nbgrader.coursedir import CourseDirectory
-from nbgrader.utils import capture_log
 
 from qcourse import source
 from qcourse.build import handed_out, set_up
 from qcourse.build.audit import code_lines, leaks
 from qcourse.build.checks import prove_mistakes, stored_checks
+from qcourse.build.generate import generate
 from qcourse.build.kernel import prove_runs
-from qcourse.build.master import load_master, naming, sources
+from qcourse.build.master import load_master
 from qcourse.build.mutants import survivors
-from qcourse.course import Course
+from qcourse.build.sources import naming, read_filled_in, sources
+from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.grade import judge_code, prove_tests
 from qcourse.grading.model import Master
-from qcourse.source import JSON, read_source
-
-
-def generate(course: Course, name: str, folder: Path, set_up_cell: str, record: bool) -> Path:
-    """Writes the release under `folder`. With `record`, the gradebook gets its cells."""
-    config = copy.deepcopy(course.config)
-    config.QCourse.plugged_in = False  # nbgrader's own `start`, with our preprocessors
-    config.Prepare.set_up = set_up_cell
-    if not record:
-        config.SaveCells.enabled, config.GenerateAssignment.no_database = False, True
-    directory = CourseDirectory(config=config)
-    directory.root, directory.db_url = course.directory.root, course.directory.db_url
-    directory.assignment_id, directory.release_directory = name, str(folder)
-    log = logging.Logger("generate_assignment", logging.ERROR)
-    outcome = capture_log(GenerateAssignment(directory, config=config, log=log))
-    if not outcome["success"]:
-        causes = [line for line in outcome["log"].split("\n") if "Error: " in line]
-        raise CourseError(f"source/{name} cannot be released. {causes[-1] if causes else outcome}")
-    return Path(directory.format_path(str(folder), ".", name))
+from qcourse.names import steps_of
+from qcourse.source import JSON, notebook_in, read_source
 
 
 def _set_up_in(path: Path) -> list[JSON]:
@@ -52,14 +31,16 @@ def _set_up_in(path: Path) -> list[JSON]:
 def set_up_for_students(course: Course, master: Master) -> str:
     prove_tests(master)
     others = [load_master(course, other) for other in master.settings.get("checks_from", [])]
-    earlier = "".join(c["source"] for c in _set_up_in(course.notebook("release", master.name)))
-    for cell in _set_up_in(course.notebook("source", master.name)):
+    earlier = "".join(
+        c["source"] for c in _set_up_in(course.notebook("release", master.name, master.title))
+    )
+    for cell in _set_up_in(course.notebook("source", master.name, master.title)):
         try:
             checks, parts = stored_checks(master, others, earlier), set_up.split(cell)
         except GraderFault as error:
             raise CourseError(f"In source/{master.name}: {error}.") from None
         texts = (text for text, tests in master.handout.cells if not tests)
-        steps = (step for text in texts for step in source.steps_of(text))
+        steps = (step for text in texts for step in steps_of(text))
         given = {
             name
             for node, sets, _ in steps
@@ -82,7 +63,9 @@ def _solved(release: JSON, original: JSON) -> JSON:
     return solved
 
 
-def _prove(master: Master, release: JSON, originals: dict[str, JSON]) -> tuple[int, list[str]]:
+def _prove(
+    master: Master, release: JSON, originals: dict[tuple[str, str], JSON]
+) -> tuple[int, list[str]]:
     """Returns the number of named mistakes, and the edits of the solution that get through."""
     blank = judge_code(master, [cell["source"] for cell in source.code_cells(release)])
     if free := [test for test, auto in blank.items() if auto.points]:
@@ -92,7 +75,9 @@ def _prove(master: Master, release: JSON, originals: dict[str, JSON]) -> tuple[i
     beside = {} if master.set_up and set_up.packed(master.files) else master.files
     with ThreadPoolExecutor() as pool:
         runs = [
-            pool.submit(prove_runs, _solved(release, originals[master.name]), beside, True),
+            pool.submit(
+                prove_runs, _solved(release, originals[master.name, master.title]), beside, True
+            ),
             pool.submit(prove_runs, release, beside, False),
         ]
         try:
@@ -106,20 +91,25 @@ def _prove(master: Master, release: JSON, originals: dict[str, JSON]) -> tuple[i
 
 def build(course: Course, master: Master) -> list[str]:
     """Replaces the release only if every check passes. Returns what to tell the instructor."""
-    name, cell = master.name, set_up_for_students(course, master)
-    originals = sources(course) | {name: read_source(course.notebook("source", name))}
-    with tempfile.TemporaryDirectory() as scratch:
-        made = generate(course, name, Path(scratch, "trial"), cell, record=False)
-        release = read_source(made / f"{name}.ipynb")
-        with naming(name):
-            mistakes, gaps = _prove(master, release, originals)
-        made = generate(course, name, Path(scratch, "final"), cell, record=True)
-        handed_out.remember(course, name, release)
-        target = course.folder("release", ".", name)
-        shutil.rmtree(target, ignore_errors=True)
-        shutil.copytree(made, target)
+    name, originals = master.name, sources(course)
+    cells = {one.title: set_up_for_students(course, one) for one in master.notebooks}
+    releases = {
+        title: notebook_in(data) for title, data in generate(course, master, cells, False).items()
+    }
+    for one in master.notebooks:
+        originals[name, one.title] = read_filled_in(course, name, one.title)
+        with naming(name, one.title):
+            mistakes, gaps = _prove(one, release := releases[one.title], originals)
+    files = {
+        f"{title}.ipynb": data for title, data in generate(course, master, cells, True).items()
+    }
+    for title, release in releases.items():
+        handed_out.remember(course, name, title, release)
+    shutil.rmtree(target := course.folder("release", ".", name), ignore_errors=True)
+    for file, data in (master.files | files).items():
+        write_whole(target / file, data)
 
-    given, solved = code_lines(release), code_lines(originals[name])
+    given, solved, cell = code_lines(release), code_lines(originals[name, title]), cells[title]
     points = sum(test.points for test in master.tests if test.function not in master.left_out)
     said = (
         f"{name}: the solution earns all {points:g} automatic marks and the blank none, both run "

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from qcourse import source
 from qcourse.build.modules import RUNTIME, gather, imported_by, within
 from qcourse.errors import CourseError
-from qcourse.names import sets_and_uses
+from qcourse.names import parsed, sets_and_uses
 from qcourse.sandbox.lessons import HELPERS, PACKAGE
 
 AUTHORING = "qcourse.authoring"
@@ -106,11 +106,11 @@ def released(
         f"{original.get(top, top)}{rest}"
         for top, rest in re.findall(r"find\('(\w+)([\w.]*)'", stored)
     )
-    wanted = [f"{RUNTIME}.checks", *imported_by(source.parsed(set_up.helpers)), *named]
+    wanted = [f"{RUNTIME}.checks", *imported_by(parsed(set_up.helpers)), *named]
     modules = gather(wanted, root, (RUNTIME, HELPERS))
     body = [f"data_file({name!r}, {text!r})" for name, text in packed(files).items()]
     for name, text in modules.items():
-        for other in imported_by(source.parsed(text)):
+        for other in imported_by(parsed(text)):
             if other.split(".")[0] in (PACKAGE, "qcourse") and _renamed(other) == other:
                 raise CourseError(f"{name} is released, so it cannot import {other}, which is not.")
         quoted = _renamed(text).replace("\\", "\\\\").replace("'''", "\\'\\'\\'")
@@ -121,11 +121,11 @@ def released(
         f"_checks = Checks({{\n{stored}}}, {sorted(given)})",
         *(
             f"{alias.asname or alias.name} = _checks.{alias.name}"
-            for node in ast.walk(source.parsed(set_up.checks))
+            for node in ast.walk(parsed(set_up.checks))
             for alias in getattr(node, "names", ())
         ),
         _renamed(set_up.helpers),
     ]
-    bound = sets_and_uses(source.parsed(_renamed(f"{set_up.checks}\n{set_up.helpers}")))[0]
+    bound = sets_and_uses(parsed(_renamed(f"{set_up.checks}\n{set_up.helpers}")))[0]
     indented = textwrap.indent("\n".join(body).strip(), "    ")
     return CELL.format(title=set_up.title, body=indented, names=f"[{', '.join(sorted(bound))}]")

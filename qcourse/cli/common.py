@@ -22,7 +22,7 @@ def working_on(assignment: str, grades_here: bool = False) -> Iterator[tuple["Co
     """A command that `grades_here` should import nothing slow before this."""
     from qcourse.sandbox import launch
 
-    release = Path("release", assignment, f"{assignment}.ipynb")
+    release = min(Path("release", assignment).glob("*.ipynb"), default=Path())
     with launch.head_start(release) if grades_here else contextlib.nullcontext() as is_ahead:
         from qcourse.build.master import load_master
         from qcourse.course import Course
@@ -32,5 +32,5 @@ def working_on(assignment: str, grades_here: bool = False) -> Iterator[tuple["Co
         with course.lock():
             master = load_master(course, assignment)
             if is_ahead:
-                sandbox(master)
+                sandbox(master.notebooks[0])
             yield course, master

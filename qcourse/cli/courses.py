@@ -25,7 +25,7 @@ def init(folder: Path) -> None:
 @click.argument("assignment")
 def new(assignment: str) -> None:
     """Start an assignment of your own in source/."""
-    from qcourse.build.master import refuse_old, sources
+    from qcourse.build.sources import refuse_old, sources
     from qcourse.course import Course
     from qcourse.scaffold import new_assignment
 
@@ -53,7 +53,8 @@ def build(assignment: str | None) -> None:
     each named mistake gets its own diagnosis, and nothing leaks.
     """
     from qcourse import pipeline
-    from qcourse.build.master import is_ours, load_master
+    from qcourse.build.master import load_master
+    from qcourse.build.sources import is_ours
     from qcourse.course import Course
 
     course = Course.here()

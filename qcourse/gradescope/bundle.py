@@ -16,7 +16,7 @@ from qcourse.build.modules import imported_by
 from qcourse.course import Course
 from qcourse.gradescope import results
 from qcourse.grading.model import Master
-from qcourse.source import parsed
+from qcourse.names import parsed
 
 HERE = Path(__file__).parent
 SCRIPTS = "setup.sh", "run_autograder"

@@ -11,14 +11,19 @@ from qcourse.marking.marks import Failing
 
 def failing_inputs(master: Master, files: Files) -> dict[str, list[Failing]]:
     """By test. Empty for work that cannot be graded, as grading it will explain."""
-    token = IS_APPEAL.set(True)
+    token, failing = IS_APPEAL.set(True), {}
     try:
-        submission = choose(master, files)
-        tries = Tries(master, submission.cells, submission.beside).run()
+        chosen = choose(master, files)
+        for notebook in (notebook for notebook in master.notebooks if notebook.title in chosen):
+            submission = chosen[notebook.title]
+            for test, auto in (
+                Tries(notebook, submission.cells, submission.beside).run().auto_marks.items()
+            ):
+                failing[master.qualified(notebook.title, test)] = auto.failing
     except Unreadable:
         return {}
     except GraderFault as fault:
         raise CourseError(f"The grader failed, so nothing was graded again: {fault}.") from None
     finally:
         IS_APPEAL.reset(token)
-    return {test: auto.failing for test, auto in tries.auto_marks.items()}
+    return failing

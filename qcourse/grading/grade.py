@@ -17,7 +17,7 @@ from qcourse.grading.model import (
 )
 from qcourse.grading.prose import prose_in_files
 from qcourse.grading.rebuild import rebuild
-from qcourse.grading.submission import choose
+from qcourse.grading.submission import Submission, choose
 from qcourse.grading.tries import Tries
 from qcourse.source import Test
 
@@ -25,8 +25,8 @@ _masters: dict[str, Master] = {}  # by digest; what is remembered hangs on the f
 _proven: set[tuple[str, str]] = set()  # a master's digest, and a test's id
 
 
-def grade(master: Master, files: Files) -> tuple[Autograded, bytes | None]:
-    """The result, and the notebook for Formgrader if the work could be graded.
+def grade(master: Master, files: Files) -> tuple[Autograded, list[bytes] | None]:
+    """The result, and the notebooks for Formgrader if the work could be graded.
 
     Raises CourseError if no submission at all can be graded here.
     """
@@ -40,7 +40,8 @@ def grade(master: Master, files: Files) -> tuple[Autograded, bytes | None]:
             return _graded(master, files)
         except GraderFault as fault:
             forget_sandboxes()
-            prove_tests(master)  # a test that is broken must not pass for bad luck
+            for notebook in master.notebooks:
+                prove_tests(notebook)  # a test that is broken must not pass for bad luck
             return grader_failure(fault), None
     except Unreadable as problem:
         return Autograded(problem.status, [str(problem)]), None
@@ -52,13 +53,28 @@ def grade(master: Master, files: Files) -> tuple[Autograded, bytes | None]:
         return grader_failure(error), None
 
 
-def _graded(master: Master, files: Files) -> tuple[Autograded, bytes]:
-    submission = choose(master, files)
+def _graded(master: Master, files: Files) -> tuple[Autograded, list[bytes]]:
+    whole, rebuilt, chosen = Autograded(GRADED, seed=master.seed), [], choose(master, files)
+    for notebook in master.notebooks:
+        submission = chosen.get(notebook.title, Submission([], {}, {}, [], ""))
+        result, graded = _graded_notebook(notebook, submission)
+        result.missing += [f"{notebook.title}.ipynb"] * (notebook.title not in chosen)
+        rebuilt.append(graded)
+        whole.from_source = whole.from_source or submission.from_source
+        for field in "notes", "unplaced", "missing":
+            known = getattr(whole, field)
+            known += [text for text in getattr(result, field) if text not in known]
+        for field in "auto_marks", "code", "written":
+            for name, value in getattr(result, field).items():
+                getattr(whole, field)[master.qualified(notebook.title, name)] = value
+    return whole, rebuilt
+
+
+def _graded_notebook(master: Master, submission: Submission) -> tuple[Autograded, bytes]:
     tries = Tries(master, submission.cells, submission.beside, explains=True).run()
     prove_tests(master, tries.short())
     tries.find_slips()
     result = Autograded(GRADED, submission.notes, tries.auto_marks, seed=master.seed)
-    result.from_source = submission.from_source
     result.code = {name: tries.code.get(name, "") for name in master.functions}
     result.notes += _false_ticks(master, submission.cells, tries)
 

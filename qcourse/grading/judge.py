@@ -22,7 +22,7 @@ from qcourse.grading.solution import Solution
 from qcourse.marking.bench import CURRENT, Answer, Bench
 from qcourse.marking.exercise import Exercise
 from qcourse.marking.marks import APPEAL, Appeal, Failing, Marks, Part, Total, earned
-from qcourse.names import sets_and_uses
+from qcourse.names import free_names, needed_for, sets_and_uses, steps_of
 from qcourse.runtime.diagnosis import Diagnosis, raised
 from qcourse.runtime.probes import Case, Function, call, error_reading
 from qcourse.runtime.readings import Reading, show
@@ -58,10 +58,10 @@ def _compiled(
     cell, last = ast.parse(code), None
     cell.body = [node for node in cell.body if not source.is_self_check(node)]  # Marks runs it
     texts = [master.set_up_imports, *(text for text, tests in master.handout.cells if not tests)]
-    steps = [step for text in texts for step in source.steps_of(text)]
+    steps = [step for text in texts for step in steps_of(text)]
     answers = {*master.exercises, "ready"}
     steps = [step for step in steps if answers.isdisjoint(set.union(*sets_and_uses(step[0])))]
-    given, reads = source.needed_for(source.free_names(cell) - sets_and_uses(cell)[0], steps)
+    given, reads = needed_for(free_names(cell) - sets_and_uses(cell)[0], steps)
     if cell.body and isinstance(final := cell.body[-1], ast.Expr):
         cell.body, last = cell.body[:-1], final.value
     cell = _GoingOn().visit(cell) if goes_on else cell

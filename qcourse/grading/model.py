@@ -4,6 +4,7 @@ import ast
 import functools
 import hashlib
 import json
+from collections import Counter
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,11 @@ from qcourse.runtime.checks import missing_library
 from qcourse.runtime.diagnosis import Diagnosis
 from qcourse.sandbox.lessons import Lessons
 from qcourse.sandbox.policy import Handout, Policy
-from qcourse.source import Definition, Test, code_cells, name_of
+from qcourse.source import JSON, Definition, Test, code_cells, name_of, role
 
 GRADED, GRADER_ERROR = "graded", "grader-error"
 WAITS = "waits for a person"  # in place of a mistake's name
+ADOPTED_AS = "notebook"  # the setting that holds an adopted notebook's title, which a copy lacks
 FORMAT = 2  # of result.json; in 1, a diagnosis had three fields
 
 Files = dict[str, bytes | None]  # by name; None stands for a file that is past the size limit
@@ -59,9 +61,14 @@ class Question:
 
 @dataclass(repr=False, eq=False)
 class Master:
-    """An assignment, as the grader needs it."""
+    """An assignment, as the grader needs it.
+
+    Each of its notebooks is a Master too, and is graded alone. If there are several, the
+    assignment's own fields hold all of theirs in a row, which is what the reports read.
+    """
 
     name: str
+    title: str  # of the notebook: its file's name without .ipynb
     notebook: dict[str, Any]  # without solutions, hidden tests and mark schemes
     earlier: dict[str, list[str]]  # by cell, its wording in earlier releases
     set_up: str  # the helpers as students get them, but without the self-checks' data
@@ -71,6 +78,7 @@ class Master:
     questions: list[Question]
     exercises: dict[str, Definition]  # all that students write, graded or not
     others: dict[str, list[str]]  # the exercises of the course's other assignments
+    own_lines: tuple[str, ...]  # the handout's lines that no other notebook of the course has
     libraries: dict[str, list[str]]  # by exercise: those without which it is left out
     lessons: Lessons  # the course's modules that the tests and the set-up cell import
     warm: list[str]  # the helper modules that the tests import
@@ -78,6 +86,46 @@ class Master:
     policy: Policy
     seed: int
     engine: str = field(default_factory=engine_digest)
+    members: tuple["Master", ...] = ()  # its notebooks, if it has several
+
+    def __repr__(self) -> str:
+        return f"<Master {self.digest}>"
+
+    @functools.cached_property
+    def notebooks(self) -> list["Master"]:
+        return [replace(member, policy=self.policy) for member in self.members] or [self]
+
+    @functools.cached_property
+    def _shared_names(self) -> set[str]:
+        names = Counter(
+            name
+            for member in self.members
+            for cells in [member.notebook["cells"]]
+            for name in {*member.exercises, *map(name_of, cells), *(cell["id"] for cell in cells)}
+        )
+        return {name for name, count in names.items() if count > 1}
+
+    def qualified(self, title: str, name: str) -> str:
+        """A cell or an exercise is called `title/name` if another notebook has that name too."""
+        return f"{title}/{name}" if name in self._shared_names else name
+
+    def joined(self, notebooks: list[JSON]) -> JSON:
+        """One version of each of its notebooks, as one notebook with qualified ids."""
+        cells = []
+        for member, notebook in zip(self.notebooks, notebooks, strict=True):
+            for cell in notebook["cells"]:
+                own = role(cell) | {"grade_id": self.qualified(member.title, name_of(cell))}
+                renamed = {
+                    "id": self.qualified(member.title, cell["id"]),
+                    "metadata": {"nbgrader": own},
+                }
+                cells.append(cell | renamed if self.members else cell)
+        return notebooks[0] | {"cells": cells}
+
+    @property
+    def is_adopted(self) -> bool:
+        """Whether it was written for stock nbgrader."""
+        return ADOPTED_AS in self.settings
 
     @property
     def functions(self) -> list[str]:
@@ -134,6 +182,35 @@ class Master:
             self.engine,
         )
         return hashlib.sha256(repr(content).encode()).hexdigest()
+
+
+def assignment_of(members: list[Master]) -> Master:
+    """The Master of an assignment with these notebooks."""
+    if len(members) == 1:
+        return members[0]
+    whole = replace(members[0], members=tuple(members))
+    tests, questions, start = [], [], 0
+    exercises, libraries = dict[str, Definition](), dict[str, list[str]]()
+    for member in members:
+        qualified = functools.partial(whole.qualified, member.title)
+        tests += [
+            replace(t, id=qualified(t.id), function=qualified(t.function)) for t in member.tests
+        ]
+        questions += [
+            replace(q, id=qualified(q.id), index=start + q.index) for q in member.questions
+        ]
+        exercises |= {qualified(name): one for name, one in member.exercises.items()}
+        libraries |= {qualified(name): own for name, own in member.libraries.items()}
+        start += len(member.notebook["cells"])
+    return replace(
+        whole,
+        notebook=whole.joined([member.notebook for member in members]),
+        solution=[cell for member in members for cell in member.solution],
+        tests=tests,
+        questions=questions,
+        exercises=exercises,
+        libraries=libraries,
+    )
 
 
 @dataclass

@@ -49,7 +49,9 @@ class Work:
         self.master, self.card, self.store = master, card, store
 
     def _cells(self) -> list[dict[str, Any]]:
-        return json.loads(self.store.notebook.read_bytes())["cells"]
+        return self.master.joined(
+            [json.loads(path.read_bytes()) for path in self.store.notebooks(self.master)]
+        )["cells"]
 
     def _unnamed(self, *texts: str) -> tuple[str, ...]:
         return tuple(without_name(text, self.card.name) for text in texts if text)

@@ -71,7 +71,7 @@ class Ledger:
         return round(max(0.0, min(ticked + (value["extra"] or 0), self.maximum[cell])), 6)
 
     def grade(self, student: str, cell: str) -> Row:
-        return self.book.grades.get(self.book.notebook_of(student), self.book.graded.get(cell))
+        return self.book.grade(student, cell)
 
     def _comment_row(self, grade: Row, cell: str) -> Row:
         home = self.book.commented.get(self.guides[cell].commented)

@@ -1,17 +1,18 @@
 """What the source notebook tells a marker: the question, the model answer and the rubric."""
 
 import ast
+import itertools
 import re
 from dataclasses import dataclass, field
 
 from nbgrader.preprocessors import ClearMarkScheme, ClearSolutions
 
-from qcourse.build.master import read_filled_in
+from qcourse.build.sources import read_filled_in
 from qcourse.course import Course
 from qcourse.grading.model import Master
 from qcourse.lexing import defined_in, squeezed
 from qcourse.reports.written import as_markdown, attached_to, prompt
-from qcourse.source import JSON, code_cells, name_of, parsed, role
+from qcourse.source import JSON, Test, code_cells, is_test, name_of, role, statements
 
 POINTS, UNIT = r"(?P<points>[-+−]?\d*[.,]?\d+)", r"(?: *(?:points?|pts?|marks?)\b)?"
 TITLE = re.compile(r"(?im)^[#*_ ]*rubric(?: \(.*?\))?[*_ ]*(?::[*_ ]*|$)")
@@ -75,11 +76,13 @@ def _hidden(course: Course, source: str) -> list[str]:
     return [part for pattern in patterns for part in re.findall(pattern, source, re.M)]
 
 
-def _of_function(master: Master, notebook: JSON, name: str) -> Guide:
-    homes = [cell for cell in code_cells(notebook) if role(cell).get("solution")]
+def _of_function(master: Master, notebook: JSON, test: Test) -> Guide:
+    cells, name = code_cells(notebook), test.function.rpartition("/")[2]
+    above = itertools.takewhile(lambda cell: not is_test(cell) or name_of(cell) != test.id, cells)
+    homes = [cell for cell in above if role(cell).get("solution")][::-1] or cells
     home = next((cell for cell in homes if name in defined_in(cell["source"])), homes[0])
     shared = {*defined_in(home["source"])} & {*master.functions}
-    nodes = [node for node in parsed(home["source"]).body if getattr(node, "name", "") == name]
+    nodes = [node for node in statements(home) if getattr(node, "name", "") == name]
     said = nodes and ast.get_docstring(nodes[-1])  # type: ignore[arg-type]
     code = ast.get_source_segment(home["source"], nodes[-1]) if nodes else None
     model = re.sub(r"(?m)^ *#+ *(BEGIN|END) SOLUTION.*\n?", "", code or home["source"])
@@ -90,7 +93,8 @@ def _of_function(master: Master, notebook: JSON, name: str) -> Guide:
 
 def guides(course: Course, master: Master) -> dict[str, Guide]:
     """By graded cell, the questions first."""
-    notebook, found = read_filled_in(course, master.name), {}
+    sources = [read_filled_in(course, master.name, one.title) for one in master.notebooks]
+    notebook, found = master.joined(sources), {}
     for question in master.questions:
         cell = notebook["cells"][question.index]
         whole = "" if question.is_task else cell["source"]
@@ -98,4 +102,4 @@ def guides(course: Course, master: Master) -> dict[str, Guide]:
         asked, model = prompt(master, question), as_markdown(model, cell["cell_type"])
         pictures = attached_to(notebook["cells"], question)
         found[question.id] = Guide(question.id, asked, model, items, question.id, "", pictures)
-    return found | {test.id: _of_function(master, notebook, test.function) for test in master.tests}
+    return found | {test.id: _of_function(master, notebook, test) for test in master.tests}

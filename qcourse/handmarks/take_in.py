@@ -128,7 +128,7 @@ def take_marks(course: Course, master: Master, paths: Iterable[Path]) -> list[st
         if marks and not any(proposal.about in students for proposal in marks):
             raise CourseError(f"{path} is for another course's students. No mark changed.")
     with opened(course) as gradebook:
-        if points_in(gradebook, master.name) is None:
+        if points_in(gradebook, master) is None:
             if files:
                 raise CourseError(f"The gradebook is new. Run `qcourse grade {master.name}` first.")
             return []

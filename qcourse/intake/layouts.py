@@ -165,8 +165,11 @@ WORK = re.compile(r"(\.(ipynb|py|zip|pdf)(\.(txt|json|ipynb|zip|pdf))?)$", re.I)
 COPY_MARKS = re.compile(r"^Copy[ _]of[ _]|^“|”的副本$| ?\(\d+\)$")
 
 
-def _owner(filename: str) -> str:
-    return COPY_MARKS.sub("", WORK.sub("", COPY_MARKS.sub("", filename)))
+def _owner(filename: str, master: Master) -> str:
+    """A student who hands in several notebooks tells them apart by their titles."""
+    owner = COPY_MARKS.sub("", WORK.sub("", COPY_MARKS.sub("", filename)))
+    titles = "|".join(re.escape(member.title) for member in master.members) or "(?!)"
+    return re.sub(rf"(?i)[ _.-]+(?:{titles})$|^(?:{titles})[ _.-]+", "", owner)
 
 
 def by_own_names(entries: list[Entry], master: Master) -> Iterator[Claim]:
@@ -176,7 +179,7 @@ def by_own_names(entries: list[Entry], master: Master) -> Iterator[Claim]:
     picture = re.compile(rf"(.+?)(?:[ _.-]+({'|'.join(map(re.escape, wanted))}))?\.(png|jpe?g)")
     nested = {e.parts[0] for e in entries if len(e.parts) > 2 and e.parts[1] == assignment}
     loose = [e for e in entries if len(e.parts) == 1]
-    owners = {e: _owner(e.name) for e in loose if WORK.search(COPY_MARKS.sub("", e.name))}
+    owners = {e: _owner(e.name, master) for e in loose if WORK.search(COPY_MARKS.sub("", e.name))}
     students = {*owners.values(), *(e.parts[0] for e in entries if len(e.parts) > 1)}
     for entry in entries:
         first, *rest = entry.parts

@@ -6,7 +6,7 @@ import hashlib
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -148,11 +148,11 @@ def load(
     """With `student`, all of it is that student's."""
     assignment, is_work = master.name, functools.partial(_is_work, master)
 
-    def is_attempt(claim: Claim) -> bool:
+    def attempted(claim: Claim) -> Collection[str]:
         try:
-            return not _cause(master, read_files([claim.entry]))
-        except archives.DAMAGED:
-            return False
+            return choose(master, read_files([claim.entry])).keys()
+        except (Unreadable, *archives.DAMAGED):
+            return ()
 
     zone, origin = course.zone, str(path.resolve())
     if course.root.resolve().is_relative_to(path.resolve()):
@@ -177,7 +177,7 @@ def load(
         # One name for all files may be no name, as in lab_2_1001_ada.ipynb and lab_2_1002_bo.ipynb.
         is_doubtful = system == "Canvas" and len({claim.name for claim in claims} - {""}) == 1
         if not student and (system == PLAIN or is_doubtful):
-            refuse_mixups(by_student, assignment, path.is_file(), system == PLAIN, is_attempt)
+            refuse_mixups(by_student, master, path.is_file(), system == PLAIN, attempted)
 
         intake = Intake(system, len(by_student), unplaced=unplaced)
         source = BY_HAND if system == PLAIN and len(by_student) == 1 else system

@@ -1,9 +1,11 @@
 """Refuse a download in which several people's notebooks would pass for one student's."""
 
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from qcourse.errors import CourseError
+from qcourse.grading.model import Master
 from qcourse.intake.layouts import WORK, Claim
 
 # What one person adds to a name to tell their own versions apart.
@@ -29,18 +31,23 @@ def _whose(claim: Claim, assignment: str) -> str:
 
 def refuse_mixups(
     by_student: dict[str, list[Claim]],
-    assignment: str,
+    master: Master,
     is_zip: bool,
     is_plain: bool,
-    is_attempt: Callable[[Claim], bool],
+    attempted: Callable[[Claim], Collection[str]],
 ) -> None:
-    """For downloads whose names are the students' own choice."""
+    """For downloads whose names are the students' own choice.
+
+    `attempted` gives the titles of the assignment's notebooks that a file is an attempt at.
+    """
+    assignment = master.name
     notebooks = {
         student: [claim for claim in claims if re.search(r"\.ipynb", claim.parts[-1], re.I)]
         for student, claims in by_student.items()
     }
-    for student, own in notebooks.items():
-        own = [claim for claim in own if own[1:] and is_attempt(claim)] or own[:1]
+    titles = [notebook.title for notebook in master.notebooks]
+    for (student, own), title in itertools.product(notebooks.items(), titles):
+        own = [claim for claim in own if own[1:] and title in attempted(claim)] or own[:1]
         is_loose = is_plain and bool(own) and len(own[0].entry.parts) == 1
         names = ", ".join(claim.entry.name for claim in own[:3])
         if any(claim.entry.parts[1:2] == (assignment,) for claim in own):
@@ -49,10 +56,10 @@ def refuse_mixups(
             is_loose
             and len(notebooks) > 1
             and _words(student)
-            and not _names_a_person(student, assignment)
+            and not all(_names_a_person(student, name) for name in (assignment, *titles))
         ):
             raise CourseError(f"Nothing says whose {names} is. {ADVICE}.")
-        people = {_whose(claim, assignment) for claim in own} - {""}
+        people = {_whose(claim, title) for claim in own} - {""}
         is_a_class = is_plain and len(notebooks) == 1 and len(own) > (1 if is_zip else 2)
         if len(people) > 1 or (len(own) > 1 and is_loose) or is_a_class:
             raise CourseError(

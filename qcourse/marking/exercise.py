@@ -14,6 +14,7 @@ from qcourse import source
 from qcourse.errors import GraderFault
 from qcourse.lexing import defined_in
 from qcourse.marking.bench import Bench
+from qcourse.names import parsed
 from qcourse.runtime import readings
 from qcourse.runtime.diagnosis import Examples, failure
 from qcourse.runtime.probes import AFTERWARDS, KIND, RESULT, Case, Function, call
@@ -64,7 +65,7 @@ class Exercise:
                 found.append(textwrap.dedent(given))
             else:
                 values = given if isinstance(given, tuple) else (given,)
-                head: Any = source.parsed(f"def f({self.definition.parameters}): pass").body[0]
+                head: Any = parsed(f"def f({self.definition.parameters}): pass").body[0]
                 names = [argument.arg for argument in head.args.posonlyargs + head.args.args]
                 names += [f"argument {n + 1}" for n in range(len(names), len(values))]
                 found.append(dict(zip(names, values, strict=False)))

@@ -12,6 +12,7 @@ from typing import Any
 from qcourse import source
 from qcourse.errors import Stopped
 from qcourse.marking.bench import Answer, Bench
+from qcourse.names import needed_for, steps_of
 from qcourse.runtime.checks import message
 from qcourse.runtime.diagnosis import NO_MEMORY, NOT_WRITTEN, TOO_SLOW, Diagnosis, traits_of
 from qcourse.runtime.patience import OutOfPatience, patience
@@ -40,8 +41,8 @@ def _source_notebook(here: Path) -> Path:
 def _solution(path: Path, name: str) -> Namespace:
     cells = source.code_cells(source.read_source(path))
     code = [cell["source"] for cell in cells if not source.is_test(cell)]
-    steps = [step for text in code for step in source.steps_of(text) if "ready" not in step[2]]
-    needed, _ = source.needed_for([name, "np"], steps)
+    steps = [step for text in code for step in steps_of(text) if "ready" not in step[2]]
+    needed, _ = needed_for([name, "np"], steps)
     namespace = {"__name__": "__main__"}
     exec(compile(ast.Module(needed, []), path, "exec"), namespace)
     return namespace

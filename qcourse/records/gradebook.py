@@ -63,15 +63,23 @@ def _stamp(session: Any) -> None:
     session.commit()
 
 
-def points_in(gradebook: Any, name: str) -> dict[str, float] | None:
-    """The graded cells that the gradebook has for an assignment, if it knows it."""
+def points_in(gradebook: Any, master: Master) -> dict[str, float] | None:
+    """The graded cells that the gradebook has for an assignment, if it has all its notebooks."""
+    titles = [notebook.title for notebook in master.notebooks]
     try:
-        notebook = gradebook.find_notebook(name, name)
+        stored = gradebook.find_assignment(master.name).notebooks
     except api.MissingEntry:
+        stored = []
         if not gradebook.assignments:
             _stamp(gradebook.db)
+    if not set(titles) <= {notebook.name for notebook in stored}:
         return None
-    return {cell.name: cell.max_score for cell in notebook.grade_cells + notebook.task_cells}
+    points = {}
+    for notebook in stored:
+        for cell in notebook.grade_cells + notebook.task_cells:
+            name = master.qualified(notebook.name, cell.name)
+            points[name if notebook.name in titles else f"{notebook.name}/{name}"] = cell.max_score
+    return points
 
 
 class Book:
@@ -79,10 +87,20 @@ class Book:
 
     def __init__(self, gradebook: Any, master: Master) -> None:
         self.master, self.session = master, gradebook.db
-        self.notebook = notebook = gradebook.find_notebook(master.name, master.name)
-        self.assignment = notebook.assignment
-        self.graded = {c.name: c.id for c in notebook.grade_cells + notebook.task_cells}
-        self.commented = {c.name: c.id for c in notebook.solution_cells + notebook.task_cells}
+        self.assignment = gradebook.find_assignment(master.name)
+        stored = [gradebook.find_notebook(one.title, master.name) for one in master.notebooks]
+        self.notebook_ids = [notebook.id for notebook in stored]
+        self.homes: dict[str, str] = {}  # by cell, the id of its notebook
+        self.graded: dict[str, str] = {}  # by cell, its own id
+        self.commented: dict[str, str] = {}
+        for notebook in stored:
+            for ids, cells in (
+                (self.graded, notebook.grade_cells),
+                (self.commented, notebook.solution_cells),
+            ):
+                for cell in cells + notebook.task_cells:
+                    name = master.qualified(notebook.name, cell.name)
+                    ids[name], self.homes[name] = cell.id, notebook.id
         HISTORY.metadata.create_all(self.session.connection())
 
     def _rows(self, model: Any, keys: str, *where: Any) -> Rows:
@@ -99,7 +117,7 @@ class Book:
 
     @cached_property
     def notebooks(self) -> Rows:
-        ours = api.SubmittedNotebook.notebook_id == self.notebook.id
+        ours = api.SubmittedNotebook.notebook_id.in_(self.notebook_ids)
         return self._rows(api.SubmittedNotebook, "notebook_id assignment_id", ours)
 
     @cached_property
@@ -125,23 +143,25 @@ class Book:
         """Whether there are marks that a release before format 2 wrote."""
         return len(self.history.rows) < len(self.grades.rows)
 
-    def notebook_of(self, student: str) -> str | None:
-        """The id by which a student's grades and comments are found."""
+    def notebook_of(self, student: str, cell: str) -> Any:
+        """The id by which a student's grade and comment at this cell are found."""
         submission = self.submissions.get(self.assignment.id, student)
-        return self.notebooks.get(self.notebook.id, submission["id"])["id"]
+        return self.notebooks.get(self.homes.get(cell), submission["id"])["id"]
+
+    def grade(self, student: str, cell: str) -> Row:
+        return self.grades.get(self.notebook_of(student, cell), self.graded.get(cell))
 
     def entry(self, store: Store) -> BookEntry:
         student = self.students.get(store.student)
         submission = self.submissions.get(self.assignment.id, store.student)
-        notebook = self.notebook_of(store.student)
         entry = BookEntry(
-            bool(notebook),
+            any(self.notebooks.get(own, submission["id"])["id"] for own in self.notebook_ids),
             " ".join(filter(None, (student["first_name"], student["last_name"]))),
             student["lms_user_id"] or "",
             self.assignment.duedate,
             submission["extension"] or timedelta(),
         )
-        grades = {name: self.grades.get(notebook, cell) for name, cell in self.graded.items()}
+        grades = {name: self.grade(store.student, name) for name in self.graded}
         if any(g["id"] and not self.history.get(g["id"])["id"] for g in grades.values()):
             self._from_format_1(store, grades)
         for name, grade in grades.items():
@@ -153,7 +173,9 @@ class Book:
                     beside = {ADJUSTED: value["extra"]} if value["ticks"] and value["extra"] else {}
                     entry.ticks[name] = value["ticks"] | beside
         for name, cell in self.commented.items():
-            if comment := self.comments.get(notebook, cell)["manual_comment"]:
+            if comment := self.comments.get(self.notebook_of(store.student, name), cell)[
+                "manual_comment"
+            ]:
                 entry.comments[name] = comment
         return entry
 
@@ -214,13 +236,14 @@ class Book:
         submission = self.submissions.put(
             self.assignment.id, card.student, timestamp=card.handed_in
         )
-        key = self.notebook.id, submission["id"]
-        flagged, penalty = bool(self.notebooks.get(*key)["flagged"]), card.penalty or None
-        notebook = self.notebooks.put(*key, late_submission_penalty=penalty, flagged=flagged)["id"]
+        for index, notebook in enumerate(self.notebook_ids):
+            key, penalty = (notebook, submission["id"]), card.penalty if index == 0 else None
+            flagged = bool(self.notebooks.get(*key)["flagged"])
+            self.notebooks.put(*key, late_submission_penalty=penalty or None, flagged=flagged)
         for name, shown in bases(self.master, card.result).items():
             mark, hand = card.cells[name], card.entry.hand_marks.get(name)
             grade = self.grades.put(
-                notebook,
+                self.notebook_of(card.student, name),
                 self.graded[name],
                 auto_score=mark.automatic,
                 needs_manual_grade=mark.waits,
@@ -232,5 +255,7 @@ class Book:
         blank = {mark.name for mark in card.questions if mark.automatic == 0}
         for name, cell in self.commented.items():
             self.comments.put(
-                notebook, cell, auto_comment="No response." if name in blank else None
+                self.notebook_of(card.student, name),
+                cell,
+                auto_comment="No response." if name in blank else None,
             )

@@ -2,9 +2,17 @@
 
 from typing import Any
 
-from qcourse.grading.model import GRADED, Autograded
+from qcourse.course import Course
+from qcourse.grading.model import GRADED, Autograded, Master
 from qcourse.records.facts import BookEntry
 from qcourse.records.scorecard import FINAL, WAITING, Scorecard
+from qcourse.records.store import store_of
+
+
+def has_stock_marks(course: Course, master: Master) -> bool:
+    """Whether an adopted assignment still has the marks that stock nbgrader gave."""
+    graded = course.students(master.name, "autograded") if master.is_adopted else []
+    return bool(graded) and not any(store_of(course, master.name, s).result() for s in graded)
 
 
 def ordinary_cards(assignment: Any) -> list[Scorecard]:

@@ -126,7 +126,7 @@ def current_result(master: Master, store: Store) -> Autograded:
     if (
         not result
         or not is_of_this_work
-        or (result.status == GRADED and not store.notebook.exists())
+        or (result.status == GRADED and not all(path.exists() for path in store.notebooks(master)))
     ):
         return Autograded(
             NOT_GRADED_YET, ["This work arrived after the last run of `qcourse grade`."]

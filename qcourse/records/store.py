@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from qcourse.course import Course, write_whole
-from qcourse.grading.model import Autograded
+from qcourse.grading.model import Autograded, Master
 from qcourse.records.attempts import SECRET, TIMESTAMP, Attempts
 
 
@@ -23,7 +23,6 @@ class Store:
         self.student, self._place = student, (course, assignment, student)
         self.autograded = course.folder("autograded", student, assignment)
         self.feedback = course.folder("feedback", student, assignment) / f"{assignment}.html"
-        self.notebook = self.autograded / f"{assignment}.ipynb"
         # Format 1 left this from when new work replaced graded work until the gradebook knew.
         self.resubmitted = self.autograded / ".resubmitted"
         self._result = self.autograded / "result.json"
@@ -46,10 +45,15 @@ class Store:
         except (FileNotFoundError, ValueError):
             return None
 
-    def save(self, result: Autograded, notebook: bytes) -> None:
+    def notebooks(self, master: Master) -> list[Path]:
+        """The graded notebooks, which Formgrader shows."""
+        return [self.autograded / f"{notebook.title}.ipynb" for notebook in master.notebooks]
+
+    def save(self, master: Master, result: Autograded, notebooks: list[bytes]) -> None:
         """The result is removed first and written last, so half a save looks like none."""
         self._result.unlink(missing_ok=True)
-        write_whole(self.notebook, notebook)
+        for path, notebook in zip(self.notebooks(master), notebooks, strict=True):
+            write_whole(path, notebook)
         copy_stamps(self.attempts.folder, self.autograded)
         write_whole(self._result, result.to_json())
         self._known = self._result.stat().st_ctime_ns, result

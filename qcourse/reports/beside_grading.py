@@ -19,34 +19,36 @@ def job_of(store: Store, card: Scorecard) -> Job | None:
         return None
 
 
-def grade_and_render(master: Master, job: Job) -> tuple[Autograded, bytes | None, bytes | None]:
-    """The result, the graded notebook, and the page if that has changed.
+def grade_and_render(
+    master: Master, job: Job
+) -> tuple[Autograded, list[bytes] | None, bytes | None]:
+    """The result, the graded notebooks, and the page if that has changed.
 
     The page is only a head start. Its stamp tells the writer whether it is of the card that counts,
     which it is not if a marker was at work meanwhile. Only the course can work out a late penalty.
     """
     files, card, last = job
-    result, notebook = grade(master, files)
+    result, notebooks = grade(master, files)
     result.submission, result.grader = digest(files), master.grader
     if any(card.late_by):
-        return result, notebook, None
+        return result, notebooks, None
     card.result = result
     add_up(master, card, lambda *_: 0)
     if last.startswith(stamp_of(master, card)):
-        return result, notebook, None
-    return result, notebook, render_feedback(master, card, notebook or b"")
+        return result, notebooks, None
+    return result, notebooks, render_feedback(master, card, notebooks or [])
 
 
 def keep(
     master: Master,
     store: Store,
     result: Autograded,
-    notebook: bytes | None,
+    notebooks: list[bytes] | None,
     page: bytes | None = None,
 ) -> None:
     if not result.submission:  # its worker failed
         result.submission, result.grader = store.attempts.digest(), master.grader
-    store.save(result, notebook or not_graded(master, result))
+    store.save(master, result, notebooks or [not_graded(one, result) for one in master.notebooks])
     if page:
         write_whole(store.feedback, page)
 

@@ -83,7 +83,9 @@ def _grades(master: Master, cards: list[Scorecard]) -> str:
     sheet = csv.writer(out)
     cells = [*master.functions, *(question.id for question in master.questions)]
     rest = ["late_penalty", "late", "tier", "waiting_for_hand_marks", "name", "notes"]
-    sheet.writerow(["student", "status", "score", "max_score", *cells, *rest])
+    first = ["student", "status", "score", "max_score"]
+    titles = [f"{cell} (exercise)" if cell in first + rest else as_text(cell) for cell in cells]
+    sheet.writerow([*first, *titles, *rest])
     for card in cards:
         marks = [*card.functions.values(), *card.questions]
         values = [

@@ -30,9 +30,9 @@ def is_current(master: Master, card: Scorecard, store: Store) -> bool:
     return store.start_of_feedback().startswith(stamp_of(master, card))
 
 
-def render_feedback(master: Master, card: Scorecard, notebook: bytes) -> bytes:
-    """`notebook` is the graded one. It is not read if the card has no score."""
-    figures = figures_in(json.loads(notebook)["cells"]) if card.score is not None else {}
+def render_feedback(master: Master, card: Scorecard, notebooks: list[bytes]) -> bytes:
+    """`notebooks` are the graded ones, if the card has a score."""
+    figures = figures_in([cell for one in notebooks for cell in json.loads(one)["cells"]])
     given, result = master.notebook["cells"], card.result
     answers = {q.id: typeset(answer(master, q, result), figures) for q in master.questions}
     unplaced = [typeset(text, figures) for text in result.unplaced]
@@ -59,8 +59,11 @@ def write_feedback(master: Master, card: Scorecard, store: Store) -> None:
         if not (folder / name).exists():
             write_whole(folder / name, secrets.token_hex().encode() if name == SECRET else b"")
     if not is_current(master, card, store):
-        notebook = store.notebook.read_bytes() if card.score is not None else b""
-        write_whole(store.feedback, render_feedback(master, card, notebook))
+        paths = store.notebooks(master) if card.score is not None else []
+        write_whole(store.feedback, render_feedback(master, card, [p.read_bytes() for p in paths]))
+    for title in {notebook.title for notebook in master.notebooks} - {master.name}:
+        # nbgrader's exchange hands a page only to a student who has a notebook of its name.
+        write_whole(folder / f"{title}.html", store.feedback.read_bytes())
 
 
 def _comments(master: Master, card: Scorecard) -> dict[str, str]:
