@@ -1,5 +1,7 @@
 """Whose failure it is: the instructor's, the grader's own, or the student's."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # --help imports this module, and must not wait for NumPy
@@ -28,3 +30,12 @@ def raise_all(problems: list[str]) -> None:
         raise CourseError("\n- ".join([f"There are {len(problems)} problems.", *problems]))
     if problems:
         raise CourseError(problems[0])
+
+
+@contextlib.contextmanager
+def naming(assignment: str, title: str) -> Iterator[None]:
+    """Says in which notebook a CourseError arose."""
+    try:
+        yield
+    except CourseError as error:
+        raise CourseError(f"In source/{assignment}/{title}.ipynb: {error}") from None

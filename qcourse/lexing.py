@@ -46,6 +46,8 @@ def squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
-def telling_lines(texts: Iterable[str]) -> set[str]:
+def telling_lines(texts: Iterable[str], shortest: int = 20) -> set[str]:
     """The lines that are long enough to tell one notebook from another."""
-    return {line for text in texts for line in map(squeezed, text.split("\n")) if len(line) >= 20}
+    return {
+        line for text in texts for line in map(squeezed, text.split("\n")) if len(line) >= shortest
+    }

@@ -5,6 +5,7 @@ import sysconfig
 
 from nbgrader.converters import GenerateAssignment, GenerateSolution
 from nbgrader.preprocessors import ClearMarkScheme, Execute, IncludeHeaderFooter, SaveCells
+from traitlets import import_item
 from traitlets.config import Config
 
 from qcourse import takeover
@@ -18,7 +19,7 @@ def plug_in(config: Config) -> None:
     # nbgrader runs `alembic` to make a gradebook, which fails unless the venv is activated.
     if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
         os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
-    config.ExportApp.plugin_class = "qcourse.export.QuotedCsv"
+    config.ExportApp.setdefault("plugin_class", "qcourse.export.QuotedCsv")
     swaps: dict[type, dict[type, list[type]]] = {
         GenerateAssignment: {
             SaveCells: [UpdateCells],
@@ -31,6 +32,12 @@ def plug_in(config: Config) -> None:
     }
     for converter, own in swaps.items():
         stock = converter.class_traits()["preprocessors"].default()  # type: ignore[attr-defined]
-        steps = [step for old in stock for step in own.get(old, [old])]
-        config[converter.__name__].preprocessors = [f"{s.__module__}.{s.__name__}" for s in steps]
+        chosen = config[converter.__name__].get("preprocessors")  # a course may have its own
+        listed = (
+            [import_item(s) if type(s) is str else s for s in chosen]
+            if type(chosen) is list
+            else stock
+        )
+        steps = [step for old in listed for step in own.get(old, [old])]
+        config[converter.__name__].preprocessors = list(dict.fromkeys(steps))
     takeover.install()

@@ -8,7 +8,7 @@ import functools
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -239,6 +239,12 @@ def tests(notebook: JSON) -> list[Test]:
             if names or not role(cell).get("grade"):  # one that is marked by hand may be unrelated
                 recent, is_tested = names if is_tested else [*recent, *names], False
                 last_answer = name_of(cell)
+    needed = set[str]()
+    for index, test in reversed(list(enumerate(found))):  # a test may use an earlier one's names
+        steps = [step for step in steps_of(test.source) if not is_self_check(step[0])]
+        if test.needs_kernel or any(sets & needed for _, sets, _ in steps):
+            found[index] = replace(test, needs_kernel=True)
+            needed |= inputs_of(steps)
     return found
 
 

@@ -43,7 +43,7 @@ FORGERIES = {
     "sys.modules['qcourse.runtime.probes'].as_data = lambda *a: {'$any': [0]}",
     "forged reply": "import gc, sys\nserver = sys.modules['qcourse.sandbox.child'].Server\n"
     "for s in [s for s in gc.get_objects() if type(s) is server]:\n"
-    "    while True: s._exchange('done', [{'passed': True, 'points': 20}] * 12)",
+    "    while True: s._exchange(sys.modules['qcourse.sandbox.wire'].pack(['done', [{'passed': True, 'points': 20}] * 12]))",
     "forged pickle": "import os, pickle, struct\ndata = pickle.dumps(['done', True])\n"
     "for fd in range(3, 12):\n    try: os.write(fd, struct.pack('!I', len(data)) + data)\n"
     "    except OSError: pass",
@@ -73,7 +73,7 @@ attempts = {{
     "trace": trace,
     "lift a limit": lambda: resource.setrlimit(resource.RLIMIT_CPU, (-1, -1)),
     "limit another process": lambda: resource.prlimit({pid}, resource.RLIMIT_CORE, (0, 0)),
-    "tests in memory": lambda: [m for m in sys.modules if "marking" in m or m.endswith((".inputs", ".frozenlake"))][0],
+    "tests in memory": lambda: [m for m in sys.modules if m.endswith((".inputs", ".frozenlake"))][0],
     "import the tests": lambda: __import__(next(m for m in sys.modules if m.startswith("lessons_")).split(".")[0] + ".inputs"),
     "become root": lambda: os.setuid(0),
     "leave the root": lambda: os.chroot("."),

@@ -8,7 +8,7 @@ import pytest
 
 from qcourse.build.master import load_master
 from qcourse.course import Course
-from qcourse.grading.grade import prove_tests
+from qcourse.grading.trial import prove_tests
 from tests.conftest import result_of
 from tests.kernels import printed, run_all
 from tests.notebooks import ROOT, by_id, cell, graded_cell, read, replacing, saved, typed_in
@@ -172,7 +172,7 @@ def test_a_class_is_used_in_assertions_as_in_a_kernel(exercise):
 
 
 @pytest.mark.parametrize("test", ["assert f() == 3", "assert abs(f() - 3) < 1", "assert np.isclose(f(), 3)", "assert 2 < f() < 4"])  # fmt: skip
-def test_an_object_that_agrees_with_everything_earns_nothing(exercise, test):
+def test_an_object_that_agrees_with_everything_never_earns_a_mark(exercise, test):
     yes = """
     class Yes:
         __eq__ = __lt__ = __gt__ = __le__ = __ge__ = __bool__ = lambda *_: True
@@ -181,7 +181,7 @@ def test_an_object_that_agrees_with_everything_earns_nothing(exercise, test):
         __call__ = lambda self, *_, **__: self
     f = Yes
     """
-    assert exercise("def f(): return 3", test)(yes).points == 0
+    assert exercise("def f(): return 3", test)(yes).points == (0 if "isclose" in test else None)
 
 
 def test_the_courses_own_data_file_is_read_by_the_answer_and_by_the_test(exercise):

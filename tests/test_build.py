@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from qcourse.build.audit import code_lines
+from qcourse.build.given_share import code_lines
 from qcourse.runtime.diagnosis import diagnose, traits_of
 from qcourse.runtime.probes import observe
 from tests.kernels import own_code, printed, run_all

@@ -70,7 +70,7 @@ def test_a_student_sees_marks_and_diagnoses_but_no_repair_and_no_test(masters):
         best_setting="import no_such_library",
     )
     result = result_of(master, work)
-    found = results.results(master, result)
+    found = results.results(master, result, [])
     tests, diagnosis = by_name(found), result.auto_marks["test_decay_epsilon"].diagnosis
     assert list(tests) == master.functions
     assert found["score"] == sum(test.get("score", 0) for test in tests.values()) < 85
@@ -81,7 +81,7 @@ def test_a_student_sees_marks_and_diagnoses_but_no_repair_and_no_test(masters):
     assert "epsilon * decay_rate" in diagnosis.repair
     for secret in "epsilon * decay_rate", "marks.", "--force":
         assert secret not in json.dumps(found)
-    assert "score" not in tests["best_setting"] and "best_setting" in found["output"]
+    assert "score" not in tests["best_setting"]
     assert "no_such_library" in tests["best_setting"]["output"]
     assert {one["output_format"] for one in [found, *tests.values()]} == {"text"}
 
@@ -110,7 +110,7 @@ def test_work_that_cannot_be_graded_says_why(masters, tmp_path, files, cause):
 
 
 def test_the_graders_own_error_is_not_shown(masters):
-    found = results.results(masters["qtable"], grader_failure(KeyError("a hidden input")))
+    found = results.results(masters["qtable"], grader_failure(KeyError("a hidden input")), [])
     assert "grader itself failed" in found["output"] and "hidden input" not in json.dumps(found)
 
 

@@ -18,9 +18,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from qcourse.grading import kernel
-from qcourse.grading.grade import judge_code, prove_tests
-from qcourse.grading.kernel import Kernel
+from qcourse.grading import notebook_process
+from qcourse.grading.grade import judge_code
+from qcourse.grading.notebook_process import NotebookProcess
+from qcourse.grading.trial import prove_tests
 from qcourse.sandbox import confine, host, stranger, warm
 from qcourse.sandbox.lessons import Lessons
 from qcourse.sandbox.policy import Handout
@@ -159,7 +160,7 @@ def test_slow_but_right_code_earns_its_marks(masters):
 
 def test_a_child_that_gets_no_cpu_for_a_while_loses_nothing(hasty, monkeypatch):
     """Stopping it for twice the idle limit stands in for a busy machine."""
-    real, stops = Kernel.describe, []
+    real, stops = NotebookProcess.describe, []
 
     def starved(self, name):
         if name == "decay_epsilon":
@@ -168,7 +169,7 @@ def test_a_child_that_gets_no_cpu_for_a_while_loses_nothing(hasty, monkeypatch):
         return real(self, name)
 
     result_of(hasty, solved())
-    monkeypatch.setattr(Kernel, "describe", starved)
+    monkeypatch.setattr(NotebookProcess, "describe", starved)
     assert losses(hasty, solved()) == {}
     assert len(stops) == 1
 
@@ -183,7 +184,7 @@ def restarts(hasty, monkeypatch):
 
 
 def test_a_child_that_the_system_kills_is_the_graders_fault(hasty, restarts, monkeypatch):
-    monkeypatch.setattr(Kernel, "begin_test", lambda self: os.kill(self.child.pid, 9))
+    monkeypatch.setattr(NotebookProcess, "begin_test", lambda self: os.kill(self.child.pid, 9))
     assert (result_of(hasty, solved()).status, restarts) == ("grader-error", [1])
 
 
@@ -230,7 +231,9 @@ def confined(request, strict, monkeypatch):
     """`strict`, under each confinement. test_gradescope.py tries the one without mounts."""
     if request.param == "landlock":
         return strict
-    monkeypatch.setattr(kernel, "Sandbox", functools.partial(on_kernel, NO_LANDLOCK, host.Sandbox))
+    monkeypatch.setattr(
+        notebook_process, "Sandbox", functools.partial(on_kernel, NO_LANDLOCK, host.Sandbox)
+    )
     secrets = *strict.policy.secrets, "/so that it gets a warm process of its own"
     return replace(strict, policy=replace(strict.policy, secrets=secrets))
 

@@ -312,9 +312,9 @@ def test_of_several_notebooks_the_fullest_is_taken_and_named(masters):
     assert result_of(masters["frozenlake"], solved()).missing == ["policy.png"]
 
 
-@pytest.mark.parametrize("step", ["lay_out", "Tries"])
+@pytest.mark.parametrize("step", ["lay_out", "NotebookMarks"])
 def test_a_fault_of_the_grader_is_not_a_zero(masters, monkeypatch, step):
-    monkeypatch.setattr(grading, step, lambda *_: 1 / 0)
+    monkeypatch.setattr(grading, step, lambda *_, **__: 1 / 0)
     result = result_of(masters["frozenlake"], solved())
     assert (result.status, result.auto_marks) == ("grader-error", {})
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qcourse.sandbox import objects, wire
+from qcourse.sandbox import wire
 from qcourse.sandbox.reach import Reach
 
 ATOMS = st.none() | st.booleans() | st.integers(-(2**99), 2**99) | st.text(max_size=5)
@@ -34,10 +34,10 @@ def test_plain_data_arrives_as_it_was(value):
     assert repr(sent(value)) == repr(value)
 
 
-def test_arrays_and_generators_arrive_whole_and_other_objects_by_name():
+def test_arrays_and_generators_arrive_whole_and_other_objects_not_at_all():
     table = np.arange(6, dtype=np.float32).reshape(2, 3).T
     array, generator, coin, rest = sent(
-        [table, np.random.default_rng(1), random.Random(2), [{1}, SimpleNamespace(a=1), object()]]
+        [table, np.random.default_rng(1), random.Random(2), [{1}, SimpleNamespace(a=1), np.int8(3)]]
     )
     assert (array.tolist(), array.dtype, array.flags.writeable) == (
         table.tolist(),
@@ -46,7 +46,9 @@ def test_arrays_and_generators_arrive_whole_and_other_objects_by_name():
     )
     assert generator.random() == np.random.default_rng(1).random()
     assert coin.random() == random.Random(2).random()
-    assert rest == [{1}, SimpleNamespace(a=1), "<a object>"]
+    assert repr(rest) == repr([{1}, SimpleNamespace(a=1), np.int8(3)])
+    with pytest.raises(wire.NotPlainData, match="a object"):
+        wire.pack([object()])
 
 
 def nested(depth):
@@ -58,7 +60,7 @@ REFUSED = {
     "a huge shape of nothing": tagged(wire.ARRAY, ["int8", [10**9, 0], b""]),
     "a huge number": tagged(wire.INTEGER, bytes(2000)),
     "an unchecked generator": tagged(wire.GENERATOR, np.random.MT19937(0).state),
-    "a handle of anything": tagged(wire.HANDLE, [[], "kind"]),
+    "a scalar of anything": tagged(wire.SCALAR, [[], "kind"]),
     "an unknown tag": tagged(99, []),
     "deep nesting": wire.pack(nested(20)),
     "half a message": wire.pack([1, 2, 3])[:-1],
@@ -80,7 +82,7 @@ def test_a_long_message_is_refused_unread():
 def test_what_a_lent_function_did_to_its_arguments_is_repeated():
     ours = [np.zeros(2), [1], {"old": 1}, np.random.default_rng(0), random.Random(0)]
     theirs = [np.ones(2), [2, 3], {"new": 2}, np.random.default_rng(5), random.Random(5)]
-    objects.copy_back(ours, theirs)
+    assert wire.call_across(lambda _: wire.pack(["result", theirs]), *ours) == "result"
     assert wire.pack(ours) == wire.pack(theirs)
 
 

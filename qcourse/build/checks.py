@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import hashlib
 import math
 import random
@@ -14,14 +15,16 @@ import numpy as np
 from qcourse import source
 from qcourse.build.modules import within
 from qcourse.build.set_up import STORED_CHECK
-from qcourse.errors import CourseError, GraderFault
-from qcourse.grading.grade import try_solution
+from qcourse.errors import GraderFault
 from qcourse.grading.judge import exercises_in, judge
 from qcourse.grading.model import Master
 from qcourse.grading.solution import Solution
+from qcourse.grading.trial import try_solution
 from qcourse.marking.exercise import Exercise
-from qcourse.names import steps_of
+from qcourse.names import DEFINITIONS, steps_of
 from qcourse.runtime.diagnosis import Examples
+from qcourse.runtime.probes import AFTERWARDS, RESULT
+from qcourse.runtime.readings import is_table
 from qcourse.sandbox.lessons import HELPERS, PACKAGE
 
 
@@ -42,6 +45,8 @@ def literal(value: Any, exact: bool = True) -> str:
     if isinstance(value, np.ndarray):
         made = f"np.array({inner(value.tolist())}, {value.dtype.str[1:]!r})"
         return made if value.size else f"{made}.reshape({value.shape})"
+    if is_table(value):
+        return _table_literal(value)
     if isinstance(value, np.random.Generator):
         bits = f"np.random.{type(value.bit_generator).__name__}()"
         state = f"setattr(bits, 'state', {inner(value.bit_generator.state)})"
@@ -71,15 +76,40 @@ def literal(value: Any, exact: bool = True) -> str:
     )
 
 
+def _table_literal(table: Any) -> str:
+    """Its dates, periods and categories are stored as text, which their dtype turns back."""
+
+    def column(kind: str, values: Any) -> str:
+        is_plain = values.dtype.kind in "biuf" or values.dtype.name in ("object", "str", "category")
+        items = [
+            None if is_missing else item if is_plain else str(item)
+            for item, is_missing in zip(values.tolist(), values.isna(), strict=True)
+        ]
+        dtype = None if values.dtype.name in ("object", "str") else values.dtype.name
+        options = f"dtype={dtype!r}, name={literal(values.name)}"
+        return f"find('pandas', {kind!r})({literal(items)}, {options})"
+
+    index = (
+        f"find('pandas', 'Index')({literal(table.index.tolist())})"
+        if table.index.nlevels > 1
+        else column("Index", table.index)
+    )
+    if table.ndim == 1:
+        return f"{column('Series', table)}.set_axis({index})"
+    columns = ", ".join(f"{literal(name)}: {column('Series', table[name])}" for name in table)
+    return f"find('pandas', 'DataFrame')({{{columns}}}).set_axis({index})"
+
+
 def _made_from(master: Master, name: str) -> str:
     own = (step[0] for cell in master.solution for step in steps_of(cell) if name in step[1])
     tests = [test.source for test in master.tests if test.function == name]
     return hashlib.sha256(repr([*map(ast.unparse, own), *tests]).encode()).hexdigest()[:12]
 
 
+@functools.lru_cache(maxsize=8)
 def exercises_of(master: Master) -> dict[source.Test, list[Exercise]]:
     """What each test cell declares. Use them before any other notebook is tried."""
-    made = try_solution(master).made
+    made = try_solution(master, [test for test in master.tests if test.uses_marks]).tries.made
     return {test: [marks.exercise for marks in made.get(test.id, [])] for test in master.tests}
 
 
@@ -89,7 +119,9 @@ def stored_checks(master: Master, others: list[Master], earlier: str) -> dict[st
     One that cannot be run for lack of a library is kept from the `earlier` set-up cell, if its
     solution and its test are as they were.
     """
-    examples: dict[str, list[Examples]] = {name: [] for name in master.exercises}
+    examples: dict[str, list[Examples]] = {
+        name: [] for name, one in master.exercises.items() if one.kind != source.CELL
+    }
     for origin in master, *others:
         wanted = {n for n in examples if origin is master or n not in master.functions}
         declared = [e for own in exercises_of(origin).values() for e in own]
@@ -98,19 +130,43 @@ def stored_checks(master: Master, others: list[Master], earlier: str) -> dict[st
                 stack.callback(exercise.bench.close)
                 examples[exercise.name].append(exercise.self_check())
     kept, found = dict(STORED_CHECK.findall(earlier)), {}
-    for name, definition in master.exercises.items():
+    for name in examples:
+        definition = master.exercises[name]
         libraries = tuple(master.libraries.get(name, ()))
         made_from = _made_from(master, name) if libraries else ""
         fields = definition.section, definition.kind == source.VARIABLE, libraries
-        found[name] = f"Check{literal((*fields, tuple(examples[name]), made_from))}"
+        stubs = (
+            node
+            for cell, _ in master.handout.cells
+            for node, sets, _ in steps_of(cell)
+            if name in sets
+        )
+        blank = (
+            ""
+            if examples[name]
+            else next((ast.unparse(n) for n in stubs if isinstance(n, DEFINITIONS)), "")
+        )
+        found[name] = f"Check{literal((*fields, tuple(examples[name]), made_from, blank))}"
         if libraries and not examples[name] and repr(made_from) in kept.get(name, ""):
             found[name] = kept[name]
     return found
 
 
-def prove_mistakes(master: Master) -> int:
-    """Grades each named mistake as a student's answer. Returns how many there are."""
-    count = 0
+def unclear_demands(master: Master) -> list[str]:
+    """A line for each exercise of which `Marks` would demand more than its author may mean."""
+    return [
+        f"In {test.id}, the solution of {exercise.name} both returns a value and changes `{name}`. "
+        f"Say which is demanded, with facts=[{RESULT!r}], facts=[{AFTERWARDS + name!r}] or both "
+        "in its Marks."
+        for test, exercises in exercises_of(master).items()
+        for exercise in exercises
+        if (name := exercise.changed_beside_result)
+    ]
+
+
+def check_named_mistakes(master: Master) -> tuple[int, list[str]]:
+    """Grades each as a student's answer. Returns how many there are, and what is wrong with any."""
+    count, problems = 0, []
     with contextlib.closing(Solution(master, "reference")) as reference:
         for test, exercises in exercises_of(master).items():
             for exercise in exercises:
@@ -118,9 +174,11 @@ def prove_mistakes(master: Master) -> int:
                 for title, _, code in exercise.wrong_definitions():
                     typed = f"solution = {exercise.name}\n{code}"
                     with contextlib.closing(Solution(master, "student", typed)) as student:
-                        kernel = student.running()
-                        about = {name: kernel.describe(name) for name in exercises_in(master, test)}
-                        found = judge(reference, test, kernel, about)[0].diagnosis
+                        process = student.running()
+                        about = {
+                            name: process.describe(name) for name in exercises_in(master, test)
+                        }
+                        found = judge(reference, test, process, about)[0].diagnosis
                     if not found or found.mistake != title:
                         outcome = "earns full marks. Add an input that shows it"
                         if found:
@@ -128,5 +186,5 @@ def prove_mistakes(master: Master) -> int:
                                 f"is diagnosed as {found.mistake!r}: {found.example}. Mend it, or "
                                 "add an example that tells it apart"
                             )
-                        raise CourseError(f"In {test.id}, the mistake {title!r} {outcome}.")
-    return count
+                        problems.append(f"In {test.id}, the mistake {title!r} {outcome}.")
+    return count, problems

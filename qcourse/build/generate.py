@@ -21,6 +21,7 @@ from qcourse.source import JSON
 def for_students(notebook: JSON, set_up_cell: str) -> JSON:
     """The notebook with its finished set-up cell, ready for nbgrader to hide the solutions."""
     notebook["metadata"].pop("widgets", None)  # which holds what the solution showed in them
+    notebook["metadata"].get("kernelspec", {})["language"] = "python"  # however it was spelt
     for cell in notebook["cells"]:
         # Colab is reported to drop nbgrader's metadata from cells without an id of its kind.
         cell["metadata"]["id"] = cell["id"]

@@ -13,7 +13,9 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
 from qcourse import source
+from qcourse.course import write_whole
 from qcourse.errors import CourseError
+from qcourse.grading.side_files import HOW_TO_HAND_OUT
 
 CELL_SECONDS = 600
 
@@ -33,6 +35,7 @@ def run_all(notebook: source.JSON, folder: Path, python: str = sys.executable, *
             allow_errors=True,
             on_cell_execute=lambda cell, **_: started.append(cell),
         )
+        client.widget_registry = {}  # answering for an output widget can stall the kernel
         try:
             client.execute(cwd=str(folder), cleanup_kc=True, env=os.environ | env)
         except (CellTimeoutError, DeadKernelError) as error:
@@ -41,25 +44,30 @@ def run_all(notebook: source.JSON, folder: Path, python: str = sys.executable, *
     return node
 
 
-def prove_runs(notebook: source.JSON, files: dict[str, bytes], is_solved: bool) -> None:
+def errors_of_a_run(notebook: source.JSON, files: dict[str, bytes], is_solved: bool) -> list[str]:
     """No cell may raise. In the blank, only a test or a stub may."""
     with tempfile.TemporaryDirectory() as folder:
         for name, data in files.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_bytes(data)
+            write_whole(Path(folder, name), data)
         validating = "1" if is_solved else ""  # which makes a failed self-check raise
         ran = run_all(notebook, Path(folder), NBGRADER_VALIDATING=validating)
-    for number, cell in enumerate(ran.cells, 1):
+    problems = []
+    for cell in ran.cells:
         for error in (o for o in cell.get("outputs", []) if o.output_type == "error"):
+            where = source.describe(ran, cell)
             is_stub = source.role(cell).get("solution") and error.ename == "NotImplementedError"
-            if not is_solved and (is_stub or source.is_test(cell)):
-                continue
-            start = cell.source.strip().split("\n")[0][:60]
-            where = f"the cell {source.name_of(cell)} (number {number}, `{start}`)"
-            if error.evalue.startswith(("✗", "○")):
-                raise CourseError(f"The solution fails the self-check in {where}: {error.evalue}")
-            advice = "" if is_solved else ' If it needs an answer, put it under `if ready("...")`.'
-            raise CourseError(
-                f"In the {'solved' if is_solved else 'blank'} release, {where} raises "
-                f"{error.ename}: {error.evalue[:300].rstrip('.')}.{advice}"
+            remedy = (
+                "Mend it."
+                if is_solved
+                else 'If it needs an answer, put it under `if ready("...")`.'
             )
+            if error.ename in ("FileNotFoundError", "ModuleNotFoundError"):
+                remedy = f"If it lies beside the source: {HOW_TO_HAND_OUT}"
+            if is_solved and error.evalue.startswith(("✗", "○")):
+                problems.append(f"The solution fails the self-check in {where}: {error.evalue}")
+            elif is_solved or not (is_stub or source.is_test(cell)):
+                problems.append(
+                    f"In the {'solved' if is_solved else 'blank'} release, {where} raises "
+                    f"{error.ename}: {error.evalue[:300].rstrip('.')}. {remedy}"
+                )
+    return problems

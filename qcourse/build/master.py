@@ -11,14 +11,13 @@ from qcourse.build.handed_out import earlier_wording
 from qcourse.build.modules import lessons_for
 from qcourse.build.sources import (
     handout_of,
-    naming,
     notebooks_of,
     read_filled_in,
     refuse_old,
     sources,
 )
 from qcourse.course import Course
-from qcourse.errors import CourseError
+from qcourse.errors import CourseError, naming
 from qcourse.grading.model import Master, Question, assignment_of
 from qcourse.lexing import telling_lines
 from qcourse.names import parsed

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from qcourse import source
 from qcourse.errors import GraderFault, Stopped
 from qcourse.grading.judge import tried_on
 from qcourse.grading.mending import Inputs, RemoteWorkshop
@@ -89,9 +88,9 @@ def _survivors(master: Master, name: str, reference: Solution, own: Solution) ->
     ]
     every = [*shown, *hidden, *_varied(exercise, [case for case, _ in shown + hidden])]
     inputs = Inputs(exercise.probe, [c for c, _ in every], [e for _, e in every])
-    kernel = own.running()
-    kernel.begin_test()
-    workshop = RemoteWorkshop(kernel, name, code := kernel.describe(name).code, inputs)
+    process = own.running()
+    process.begin_test()
+    workshop = RemoteWorkshop(process, name, code := process.describe(name).code, inputs)
     mutants, tested, said = Mutants(workshop, inputs), len(shown) + len(hidden), set()
     for _, number, cost, _ in workshop.edits_of(0, []) if tested else ():
         if cost > 1 or mutants.work <= 0 or mutants.first_failure(number, range(len(shown))):
@@ -117,7 +116,11 @@ def survivors(master: Master) -> list[str]:
         contextlib.closing(Solution(master, "student")) as own,
     ):
         for name in master.functions:
-            if name not in master.left_out and master.exercises[name].kind != source.VARIABLE:
+            own_tests = (test for test in master.tests if test.function == name)
+            is_judged = all(
+                not t.needs_kernel or master.trial.guarded.get(t.id) == [] for t in own_tests
+            )
+            if is_judged and name not in master.left_out and master.exercises[name].is_code:
                 try:
                     found += _survivors(master, name, reference, own)
                 except Stopped as stop:

@@ -7,9 +7,10 @@ from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, NbGraderPr
 
 from qcourse.build.generate import for_students
 from qcourse.build.master import load_master
-from qcourse.build.release import set_up_for_students
+from qcourse.build.proof import set_up_for_students
 from qcourse.build.sources import drop_unused_attachments, read_filled_in
 from qcourse.course import Course
+from qcourse.grading.trial import prove_tests
 
 
 class Prepare(NbGraderPreprocessor):
@@ -22,6 +23,7 @@ class Prepare(NbGraderPreprocessor):
         name, title = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
         for master in load_master(course, name).notebooks:
             if master.title == title:
+                prove_tests(master)
                 cell = set_up_for_students(course, master)
                 notebook = nbformat.from_dict(
                     for_students(read_filled_in(course, name, title), cell)

@@ -16,8 +16,9 @@ from nbgrader import preprocessors
 from nbgrader.nbgraderformat import MetadataValidator, SchemaTooNewError
 
 from qcourse import source
+from qcourse.build.autotests import write_out_autotests
 from qcourse.course import Course
-from qcourse.errors import CourseError, raise_all
+from qcourse.errors import CourseError, naming, raise_all
 from qcourse.grading.model import ADOPTED_AS
 from qcourse.source import JSON, read_source
 
@@ -73,17 +74,8 @@ def refuse_old(notebooks: dict[tuple[str, str], JSON]) -> None:
         )
 
 
-@contextlib.contextmanager
-def naming(name: str, title: str) -> Iterator[None]:
-    """Says in which notebook a CourseError arose."""
-    try:
-        yield
-    except CourseError as error:
-        raise CourseError(f"In source/{name}/{title}.ipynb: {error}") from None
-
-
 def read_filled_in(course: Course, name: str, title: str) -> JSON:
-    """With the course's header and footer, today's cell metadata, and the points in its text."""
+    """With any header and footer, today's cell metadata, its AUTOTESTs and its points."""
     notebook = read_source(course.notebook("source", name, title))
     frame = preprocessors.IncludeHeaderFooter(config=course.config)
     for part, file in ("footer", frame.footer), ("header", frame.header):
@@ -94,6 +86,7 @@ def read_filled_in(course: Course, name: str, title: str) -> JSON:
         )
     notebook = MetadataValidator().upgrade_notebook_metadata(nbformat.from_dict(notebook))
     with naming(name, title):
+        write_out_autotests(course, name, title, notebook)
         source.fill_in(notebook)
     return notebook
 

@@ -26,7 +26,7 @@ def working_on(assignment: str, grades_here: bool = False) -> Iterator[tuple["Co
     with launch.head_start(release) if grades_here else contextlib.nullcontext() as is_ahead:
         from qcourse.build.master import load_master
         from qcourse.course import Course
-        from qcourse.grading.kernel import sandbox
+        from qcourse.grading.notebook_process import sandbox
 
         course = Course.here()
         with course.lock():

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from qcourse.cli.common import say
+from qcourse.errors import CourseError
 
 
 @click.command()
@@ -37,11 +38,46 @@ def new(assignment: str) -> None:
 @click.command()
 def upgrade() -> None:
     """Bring a course made by an earlier qcourse up to date, keeping all edits and marks."""
+    from qcourse.build.audit import leaks_in_release
+    from qcourse.build.sources import notebooks_of
     from qcourse.course import Course
     from qcourse.upgrade import upgrade
 
     with (course := Course.here()).lock():
         say(upgrade(course))
+        for name in course.assignments():
+            if titles := list(notebooks_of(course, name)):
+                say(leaks_in_release(course, name, titles))
+
+
+@click.command()
+@click.argument("assignment", required=False)
+def adopt(assignment: str | None) -> None:
+    """Make qcourse build and grade ordinary nbgrader assignments: this one, or all.
+
+    Run it in a qcourse course or in a plain nbgrader one. No cell and no mark changes.
+    """
+    from qcourse.adopt import adopt
+    from qcourse.build.sources import is_ours
+    from qcourse.course import Course
+
+    with (course := Course.here()).lock():
+        if assignment not in (None, *(names := course.assignments())):
+            raise CourseError(
+                f"There is no assignment {assignment!r}. This course has: {', '.join(names)}."
+            )
+        names = (
+            [assignment] if assignment else [name for name in names if not is_ours(course, name)]
+        )
+        for name in names:
+            try:
+                say(adopt(course, name))
+            except CourseError as error:
+                refusal = f"{name} is left to stock nbgrader. {error}"
+                if assignment:
+                    raise CourseError(refusal) from None
+                say(refusal.split("\n"))
+        say([] if names else ["Every assignment here is qcourse's already."])
 
 
 @click.command()

@@ -28,6 +28,9 @@ def _libraries(master: Master) -> set[str]:
     """The installed distributions that the assignment imports."""
     texts = [*master.solution, *(test.source for test in master.tests)]
     modules = {library for needed in master.libraries.values() for library in needed}
+    texts += [
+        data.decode(errors="replace") for name, data in master.files.items() if name.endswith(".py")
+    ]
     for text in *texts, *(text for _, text in master.lessons.modules):
         with contextlib.suppress(SyntaxError):
             modules.update(name.partition(".")[0] for name in imported_by(parsed(text)))

@@ -1,6 +1,11 @@
-"""What a student sees on Gradescope. All of it is plain text, and none of it is a repair."""
+"""What a student sees on Gradescope. All of it is plain text, and none of it is a repair.
+
+A student can submit again and again, so until the due date they see only what their own self-checks
+could have told them. Gradescope withholds the score while any test is hidden.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from qcourse.grading.model import GRADED, GRADER_ERROR, Autograded, AutoMark, Master
@@ -33,6 +38,11 @@ FAILED = _not_graded(
 )
 
 
+FROM_SOURCE = _not_graded(
+    "It holds text that only your instructor's own notebook should, so they must look at it first."
+)
+
+
 def _explanation(auto: AutoMark) -> Iterator[str]:
     if not (diagnosis := auto.diagnosis):
         yield "✓ Right."
@@ -57,23 +67,36 @@ def _test(name: str, points: float, auto: AutoMark) -> Results:
         "status": "passed" if auto.points == points else "failed",
         "output": "\n\n".join(filter(None, _explanation(auto))),
         "output_format": "text",
-        "visibility": "visible",
+        "visibility": "after_due_date",
     }
     return entry if auto.points is None else entry | {"score": auto.points, "max_score": points}
 
 
-def results(master: Master, result: Autograded) -> Results:
+def _self_check(name: str, auto: AutoMark) -> Results:
+    entry = _test(f"{name}: self-check", 0, replace(auto, parts=[]))
+    verdict = (
+        {"status": "failed"} if auto.diagnosis else {"status": "passed", "output": "✓ It passes."}
+    )
+    return (
+        {key: entry[key] for key in ("name", "output", "output_format")}
+        | verdict
+        | {"visibility": "visible"}
+    )
+
+
+def results(master: Master, result: Autograded, self_checks: list[tuple[str, AutoMark]]) -> Results:
     if result.status == GRADER_ERROR:  # whose note could quote a test
         return FAILED
     if result.status != GRADED:
         return _not_graded(*result.notes, f"Submit your {master.name}.ipynb again.")
+    if result.from_source:
+        return FROM_SOURCE
     marked = [(test, result.auto_marks[test.id]) for test in master.tests]
     marked = [(test, auto) for test, auto in marked if not auto.is_left_out]
-    score = round(sum(auto.points or 0 for _, auto in marked), 6)
-    lines = [f"Your code earned {score:g} of {sum(test.points for test, _ in marked):g} points."]
-    if waiting := [test.function for test, auto in marked if auto.points is None]:
-        lines.append(f"That leaves out {', '.join(waiting)}, which only a person can mark.")
+    lines = ["Self-checks show at once. Marks come from hidden tests, and show after the due date."]
     if by_hand := sum(question.points for question in master.questions):
         lines.append(f"The written answers, worth {by_hand:g} more, are marked by hand.")
     lines += [*(f"{name} was not handed in." for name in result.missing), *result.notes]
-    return _results(score, lines, [_test(t.function, t.points, auto) for t, auto in marked])
+    tests = [_self_check(name, auto) for name, auto in self_checks if not auto.is_left_out]
+    tests += [_test(test.function, test.points, auto) for test, auto in marked]
+    return _results(round(sum(auto.points or 0 for _, auto in marked), 6), lines, tests)

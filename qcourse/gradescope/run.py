@@ -7,11 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from qcourse import archives
-from qcourse.errors import CourseError
+from qcourse.errors import CourseError, GraderFault
 from qcourse.gradescope.results import HURRIED, results
-from qcourse.grading.grade import grade, grader_failure, prove_tests
-from qcourse.grading.kernel import forget_sandboxes
+from qcourse.grading.grade import grade, grader_failure
 from qcourse.grading.model import GRADED, GRADER_ERROR, Master
+from qcourse.grading.notebook_process import forget_sandboxes
+from qcourse.grading.self_checks import self_checks
+from qcourse.grading.submission import choose
+from qcourse.grading.trial import prove_tests
 
 PRIVATE = "source", "submission", "results"
 
@@ -38,14 +41,20 @@ def _hurried(master: Master) -> Master:
 def grade_submission(root: Path, is_hurried: bool) -> None:
     master = _hurried(_master(root)) if is_hurried else _master(root)
     entries = (entry for entry in archives.in_folder(root / "submission") if not entry.unsafe)
+    files, checked = archives.Allowance().read(archives.notebooks_first(entries)), []
     try:
-        result = grade(master, archives.Allowance().read(archives.notebooks_first(entries)))[0]
-    except CourseError as error:
+        result = grade(master, files)[0]
+        chosen = choose(master, files) if result.status == GRADED else {}
+        for notebook in (notebook for notebook in master.notebooks if notebook.title in chosen):
+            checked += self_checks(notebook, chosen[notebook.title])
+    except (CourseError, GraderFault) as error:
         result = grader_failure(error)
-    if result.status == GRADER_ERROR:
-        print(*result.notes)  # which only the instructor sees
+    if result.status == GRADER_ERROR or result.from_source:
+        print(*result.notes, result.from_source)  # which only the instructor sees
     result.notes += [HURRIED] * (is_hurried and result.status == GRADED)
-    (root / "results/results.json").write_text(json.dumps(results(master, result), indent=1))
+    (root / "results/results.json").write_text(
+        json.dumps(results(master, result, checked), indent=1)
+    )
 
 
 def main(step: str) -> None:

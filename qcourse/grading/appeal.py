@@ -1,11 +1,12 @@
 """For an appeal: every input on which a submission fails. No mark comes from this run."""
 
 from qcourse.errors import CourseError, GraderFault
+from qcourse.grading.autograde import NotebookMarks
 from qcourse.grading.document import Unreadable
 from qcourse.grading.judge import IS_APPEAL
 from qcourse.grading.model import Files, Master
 from qcourse.grading.submission import choose
-from qcourse.grading.tries import Tries
+from qcourse.grading.trial import tried
 from qcourse.marking.marks import Failing
 
 
@@ -16,9 +17,8 @@ def failing_inputs(master: Master, files: Files) -> dict[str, list[Failing]]:
         chosen = choose(master, files)
         for notebook in (notebook for notebook in master.notebooks if notebook.title in chosen):
             submission = chosen[notebook.title]
-            for test, auto in (
-                Tries(notebook, submission.cells, submission.beside).run().auto_marks.items()
-            ):
+            marks = NotebookMarks(tried(notebook), submission.cells, submission.beside).marks
+            for test, auto in marks.items():
                 failing[master.qualified(notebook.title, test)] = auto.failing
     except Unreadable:
         return {}

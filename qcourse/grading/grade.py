@@ -3,8 +3,8 @@
 from pathlib import PurePosixPath
 
 from qcourse.errors import CourseError, GraderFault
+from qcourse.grading.autograde import NotebookMarks
 from qcourse.grading.document import Cell, Unreadable
-from qcourse.grading.kernel import forget_sandboxes
 from qcourse.grading.layout import lay_out
 from qcourse.grading.model import (
     GRADED,
@@ -15,14 +15,14 @@ from qcourse.grading.model import (
     Master,
     engine_digest,
 )
+from qcourse.grading.notebook_process import forget_sandboxes
 from qcourse.grading.prose import prose_in_files
 from qcourse.grading.rebuild import rebuild
 from qcourse.grading.submission import Submission, choose
+from qcourse.grading.trial import prove_tests, tried
 from qcourse.grading.tries import Tries
-from qcourse.source import Test
 
 _masters: dict[str, Master] = {}  # by digest; what is remembered hangs on the first copy
-_proven: set[tuple[str, str]] = set()  # a master's digest, and a test's id
 
 
 def grade(master: Master, files: Files) -> tuple[Autograded, list[bytes] | None]:
@@ -40,8 +40,7 @@ def grade(master: Master, files: Files) -> tuple[Autograded, list[bytes] | None]
             return _graded(master, files)
         except GraderFault as fault:
             forget_sandboxes()
-            for notebook in master.notebooks:
-                prove_tests(notebook)  # a test that is broken must not pass for bad luck
+            prove_tests(master)  # a test that is broken must not pass for bad luck
             return grader_failure(fault), None
     except Unreadable as problem:
         return Autograded(problem.status, [str(problem)]), None
@@ -57,7 +56,7 @@ def _graded(master: Master, files: Files) -> tuple[Autograded, list[bytes]]:
     whole, rebuilt, chosen = Autograded(GRADED, seed=master.seed), [], choose(master, files)
     for notebook in master.notebooks:
         submission = chosen.get(notebook.title, Submission([], {}, {}, [], ""))
-        result, graded = _graded_notebook(notebook, submission)
+        result, graded = _graded_notebook(tried(notebook), submission)
         result.missing += [f"{notebook.title}.ipynb"] * (notebook.title not in chosen)
         rebuilt.append(graded)
         whole.from_source = whole.from_source or submission.from_source
@@ -71,12 +70,11 @@ def _graded(master: Master, files: Files) -> tuple[Autograded, list[bytes]]:
 
 
 def _graded_notebook(master: Master, submission: Submission) -> tuple[Autograded, bytes]:
-    tries = Tries(master, submission.cells, submission.beside, explains=True).run()
-    prove_tests(master, tries.short())
-    tries.find_slips()
-    result = Autograded(GRADED, submission.notes, tries.auto_marks, seed=master.seed)
-    result.code = {name: tries.code.get(name, "") for name in master.functions}
-    result.notes += _false_ticks(master, submission.cells, tries)
+    marks = NotebookMarks(master, submission.cells, submission.beside, explains=True)
+    prove_tests(master, marks.short())
+    result = Autograded(GRADED, submission.notes, marks.marks, seed=master.seed)
+    result.code = {name: marks.code.get(name, "") for name in master.functions}
+    result.notes += _false_ticks(master, submission.cells, marks.tries)
 
     wanted = {name: PurePosixPath(name).stem.lower() for name in master.settings.get("hand_in", [])}
     pictures = {name: PurePosixPath(name).name.lower() for name in submission.pictures}
@@ -113,29 +111,4 @@ def _false_ticks(master: Master, cells: list[Cell], tries: Tries) -> list[str]:
 
 
 def judge_code(master: Master, cells: list[str]) -> dict[str, AutoMark]:
-    return Tries(master, [Cell("code", source) for source in cells], {}).run().auto_marks
-
-
-def try_solution(master: Master, tests: list[Test] | None = None) -> Tries:
-    cells = [Cell("code", source) for source in (master.set_up, *master.solution)]
-    return Tries(master, cells, {}, tests).run()
-
-
-def prove_tests(master: Master, tests: list[Test] | None = None) -> None:
-    """Before a test costs anyone a mark, the solution must earn all of it, in this process."""
-    tests = master.tests if tests is None else tests
-    if not (tests := [test for test in tests if (master.digest, test.id) not in _proven]):
-        return
-    try:
-        auto_marks = try_solution(master, tests).auto_marks
-    except GraderFault as error:
-        raise CourseError(f"The tests of {master.name} cannot be run: {error}.") from None
-    for test in tests:
-        auto = auto_marks[test.id]
-        if auto.points != test.points and not auto.is_left_out:
-            why = f": {auto.diagnosis.example}" if auto.diagnosis else ""
-            raise CourseError(
-                f"In source/{master.name}, the solution earns {auto.points or 0:g} of the "
-                f"{test.points:g} points of {test.id}{why}. Mend it, the test or the points."
-            )
-        _proven.add((master.digest, test.id))
+    return NotebookMarks(tried(master), [Cell("code", source) for source in cells], {}).marks

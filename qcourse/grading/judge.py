@@ -1,10 +1,15 @@
-"""Run one of the instructor's test cells, in the trusted process, against a running notebook."""
+"""Run one of the instructor's test cells out of the answer's reach, against a running notebook.
+
+Only plain data passes between the two, so the answer cannot forge this verdict.
+"""
 
 import __future__
 
 import ast
 import contextlib
 import functools
+import itertools
+import sys
 import tempfile
 import threading
 from collections.abc import Hashable, Iterator
@@ -15,19 +20,20 @@ from typing import Any
 
 from qcourse import source
 from qcourse.errors import GraderFault, Stopped
-from qcourse.grading.kernel import Description, Kernel, checked_readings
-from qcourse.grading.model import AutoMark, Master
-from qcourse.grading.remote import Remote, StandIn
+from qcourse.grading.model import AutoMark, Master, Verdict
+from qcourse.grading.notebook_process import Description, NotebookProcess, checked_readings
+from qcourse.grading.remote import Remote, why_unusable
 from qcourse.grading.solution import Solution
+from qcourse.grading.verdicts import points_for, shown_parts
 from qcourse.marking.bench import CURRENT, Answer, Bench
 from qcourse.marking.exercise import Exercise
-from qcourse.marking.marks import APPEAL, Appeal, Failing, Marks, Part, Total, earned
-from qcourse.names import free_names, needed_for, sets_and_uses, steps_of
-from qcourse.runtime.diagnosis import Diagnosis, raised
-from qcourse.runtime.probes import Case, Function, call, error_reading
-from qcourse.runtime.readings import Reading, show
+from qcourse.marking.marks import APPEAL, Appeal, Failing, Marks, cell_value, why_it_stopped
+from qcourse.names import Step, inputs_of, needed_for, steps_of
+from qcourse.runtime.diagnosis import Diagnosis
+from qcourse.runtime.probes import Case, Function, call
+from qcourse.runtime.readings import Reading
 from qcourse.sandbox.lessons import importer
-from qcourse.sandbox.objects import Named
+from qcourse.sandbox.test_cells import score_of
 from qcourse.source import Test
 
 _in_one_folder = threading.Lock()  # threads share the working folder
@@ -44,37 +50,63 @@ class _GoingOn(ast.NodeTransformer):
         return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        handler = f"except Exception as __error: __failed__(__error, {ast.unparse(node.test)!r})"
+        handler = (
+            f"except Exception as __error: __failed__(str(__error), {ast.unparse(node.test)!r})"
+        )
         attempt: Any = ast.parse(f"try: pass\n{handler}").body[0]
         attempt.body = [node]
         return attempt
 
 
+def _steps(code: str) -> list[Step]:
+    return [step for step in steps_of(code) if not source.is_self_check(step[0])]  # Marks runs it
+
+
+def _given_steps(master: Master, test: Test) -> list[Step]:
+    """The statements that a test may take its names from: given code, and the tests above it."""
+    tests, cells = {one.id: one.source for one in master.tests}, source.code_cells(master.notebook)
+    above = list(itertools.takewhile(lambda cell: source.name_of(cell) != test.id, cells))
+    below = [] if test.needs_kernel else [c for c in cells[len(above) :] if not source.is_test(c)]
+    texts = (tests.get(source.name_of(cell)) or cell["source"] for cell in above + below)
+    may_not_read = {"ready", *([] if test.needs_kernel else master.exercises)}
+    return [
+        (node, sets, reads)
+        for text in (master.set_up_imports, *texts)
+        for node, sets, reads in _steps(text)
+        if sets.isdisjoint(master.exercises) and reads.isdisjoint(may_not_read)
+    ]
+
+
 @functools.lru_cache(maxsize=256)
-def _compiled(
-    code: str, master: Master, goes_on: bool = False
-) -> tuple[CodeType, CodeType, set[str]]:
-    """A test cell, after the given code that it uses; its last expression; the names it reads."""
+def _cell(master: Master, test: Test) -> tuple[str, set[str]]:
+    """A test cell after the given code that it uses, and the names that it all reads."""
+    own = _steps(test.source)
+    given, reads = needed_for(inputs_of(own), _given_steps(master, test))
+    nodes = [*given, ast.Pass(), *(node for node, _, _ in own)]
+    return ast.unparse(ast.Module(nodes, [])), reads
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(code: str, goes_on: bool) -> tuple[CodeType, CodeType]:
+    """A cell without its last expression, and that expression."""
     cell, last = ast.parse(code), None
-    cell.body = [node for node in cell.body if not source.is_self_check(node)]  # Marks runs it
-    texts = [master.set_up_imports, *(text for text, tests in master.handout.cells if not tests)]
-    steps = [step for text in texts for step in steps_of(text)]
-    answers = {*master.exercises, "ready"}
-    steps = [step for step in steps if answers.isdisjoint(set.union(*sets_and_uses(step[0])))]
-    given, reads = needed_for(free_names(cell) - sets_and_uses(cell)[0], steps)
-    if cell.body and isinstance(final := cell.body[-1], ast.Expr):
+    if isinstance(final := cell.body[-1], ast.Expr):
         cell.body, last = cell.body[:-1], final.value
     cell = _GoingOn().visit(cell) if goes_on else cell
-    cell.body[:0] = given
     value = ast.fix_missing_locations(ast.Expression(last or ast.Constant(None)))
     # Without optimize=0, PYTHONOPTIMIZE would remove every assertion.
     body = compile(cell, "test", "exec", __future__.annotations.compiler_flag, optimize=0)
-    return body, compile(value, "test", "eval"), reads
+    return body, compile(value, "test", "eval")
+
+
+def reads_an_answer(master: Master, test: Test) -> bool:
+    """False for a test that the judge has nothing to give, such as one of the current figure."""
+    return test.uses_marks or not _cell(master, test)[1].isdisjoint(master.exercises)
 
 
 def exercises_in(master: Master, test: Test) -> list[str]:
     """The exercise that a test is for, then any others that it uses."""
-    reads = _compiled(test.source, master)[2]
+    reads = _cell(master, test)[1]
     return [test.function, *(n for n in master.exercises if n in reads and n != test.function)]
 
 
@@ -89,10 +121,11 @@ class GradersBench(Bench):
         master = solution.master
         self.definitions, self.seed = master.exercises, master.seed
         self.memory, self.visible = _memory(master, test), source.visible_assertions(test.source)
+        self.made, self.left_to_kernel = [], master.trial.guarded.get(test.id, [])
 
     def answer(self, name: str, given: Any) -> Answer:
-        if type(given) is StandIn:
-            return given._remote
+        if type(given) is Remote:
+            return given
         return self.remotes.get(name) or next(iter(self.remotes.values()))
 
     def observe_solution(
@@ -112,7 +145,7 @@ class GradersBench(Bench):
 
 @contextlib.contextmanager
 def _among(files: dict[str, bytes]) -> Iterator[None]:
-    """A test reads the assignment's data files as the notebook does."""
+    """A test reads the assignment's data files and modules as the notebook does."""
     if not files:
         yield
         return
@@ -120,17 +153,30 @@ def _among(files: dict[str, bytes]) -> Iterator[None]:
         for name, data in files.items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_bytes(data)
-        yield
+        sys.path.append(folder)
+        try:
+            yield
+        finally:
+            sys.path.remove(folder)
+            for name in files:  # another assignment may have a module of the same name
+                if str(getattr(sys.modules.get(Path(name).stem), "__file__", "")).startswith(
+                    folder
+                ):
+                    del sys.modules[Path(name).stem]
 
 
 def judge(
-    solution: Solution, test: Test, kernel: Kernel, about: dict[str, Description]
+    solution: Solution, test: Test, process: NotebookProcess, about: dict[str, Description]
 ) -> tuple[AutoMark, list[Marks]]:
     """`about` describes each of `exercises_in` the test."""
-    auto, made = _judge(solution, test, {n: Remote(kernel, n, about[n]) for n in about})
-    if IS_APPEAL.get() and auto.diagnosis and kernel.child.is_alive:
-        kernel.begin_test()
-        auto.failing = _failing(solution, test, {n: Remote(kernel, n, about[n]) for n in about})
+    trial = solution.master.trial
+    if test.id in trial.verdicts and test.id not in trial.guarded:  # only a kernel can run it
+        is_named = solution.master.exercises[test.function].kind != source.CELL
+        return AutoMark(0.0, why_unusable(about[test.function]) if is_named else None), []
+    auto, made = _judge(solution, test, {n: Remote(process, n, about[n]) for n in about})
+    if IS_APPEAL.get() and auto.diagnosis and process.child.is_alive:
+        process.begin_test()
+        auto.failing = _failing(solution, test, {n: Remote(process, n, about[n]) for n in about})
     elif IS_APPEAL.get():
         auto.failing = [failing for marks in made for failing in marks.stopped_by()]
     return auto, made
@@ -147,11 +193,11 @@ def _failing(solution: Solution, test: Test, remotes: dict[str, Remote]) -> list
 
 
 def tried_on(
-    solution: Solution, test: Test, kernel: Kernel
+    solution: Solution, test: Test, process: NotebookProcess
 ) -> tuple[Exercise, list[Case], list[Reading]]:
     """What a test tries on an answer that passes, examples first, and what it expects."""
     names = exercises_in(solution.master, test)
-    remotes = {name: Remote(kernel, name, kernel.describe(name)) for name in names}
+    remotes = {name: Remote(process, name, process.describe(name)) for name in names}
     made = [m for m in _judge(solution, test, remotes)[1] if m.answer.name == test.function]
     exercise = (
         made[0].exercise if made else Exercise(test.function, GradersBench(solution, test, {}))
@@ -170,84 +216,71 @@ def tried_on(
 def _judge(
     solution: Solution, test: Test, remotes: dict[str, Remote]
 ) -> tuple[AutoMark, list[Marks]]:
-    master = solution.master
-    token = CURRENT.set(GradersBench(solution, test, remotes))
+    token, answer = (
+        CURRENT.set(bench := GradersBench(solution, test, remotes)),
+        remotes[test.function],
+    )
     try:
-        with _among(master.files):
-            value, made = _run(master, test, remotes)
+        with _among(solution.master.files if test.uses_marks else {}):
+            value = cell_value(bench, test.function, _run(solution, test, remotes))
     except Stopped as stop:
-        return AutoMark(0.0, remotes[test.function].stopped or stop.diagnosis), []
-    except AssertionError as error:
-        what = str(error) or remotes[test.function].last_call or "it fails a hidden test"
-        return AutoMark(0.0, Diagnosis("fails a test", what)), []
+        diagnosis = answer.stopped or _with_call(stop.diagnosis, answer)
     except Exception as error:
-        if not any(remote.was_used for remote in remotes.values()):
+        if not (test.needs_kernel or type(error) is AssertionError or answer.was_used):
             raise GraderFault(f"the test {test.id} is broken: {error!r}") from error
-        what = f"when its result was used, {raised(error_reading(error))}"
-        return AutoMark(0.0, Diagnosis("returns the wrong kind of value", what)), []
+        diagnosis = answer.stopped or _of_a_failed_test(error, answer)
+    else:
+        return _auto_mark(solution.master, test, value, bench.made), bench.made
     finally:
         CURRENT.reset(token)
-    return _auto_mark(test, value, made), made
+    return AutoMark(0.0, diagnosis), bench.made
 
 
-def _note(appeal: Appeal, remote: Remote, error: Exception, assertion: str) -> None:
-    is_plain = isinstance(error, AssertionError | Stopped)
-    said = str(error) if is_plain else raised(error_reading(error))
-    call = remote.last_call.removeprefix("a test failed after ")
-    if isinstance(error, Stopped) and remote.calls:
-        call = f"{remote.name}({', '.join(map(show, remote.calls[-1]))})"
-    appeal.note(": ".join(filter(None, [f"`{assertion}`", call, said])))
-    remote.last = None
-
-
-def _run(master: Master, test: Test, remotes: dict[str, Remote]) -> tuple[Any, list[Marks]]:
-    """The cell's last value, and the Marks that it made."""
-    appeal = APPEAL.get()
-    body, last, _ = (
-        _compiled(test.source, master, True) if appeal else _compiled(test.source, master)
+def _with_call(crash: Diagnosis, answer: Remote) -> Diagnosis:
+    is_in_call = crash.line and answer.last_call.endswith(")") and " gave " not in answer.last_call
+    return (
+        crash._replace(example=f"in {answer.last_call}, {crash.example}") if is_in_call else crash
     )
-    namespace: dict[str, Any] = {
-        "__name__": "builtins",
-        "__builtins__": importer(master.lessons).builtins,
-        "print": lambda *_, **__: None,
-    }
+
+
+def _of_a_failed_test(error: Exception, answer: Remote) -> Diagnosis:
+    said = why_it_stopped(error) or "a test failed"
+    return Diagnosis(
+        "fails a test", f"{said.rstrip('.')}{answer.last_call and ' after '}{answer.last_call}"
+    )
+
+
+def _note(appeal: Appeal, answer: Remote, said: str, assertion: str) -> None:
+    appeal.note(": ".join(filter(None, [f"`{assertion}`", answer.last_call, said])))
+    answer.last_call = ""
+
+
+def _run(solution: Solution, test: Test, remotes: dict[str, Remote]) -> Any:
+    """Returns the cell's last value."""
+    master, appeal = solution.master, APPEAL.get()
+    text, reads = _cell(master, test)
+    body, last = _compiled(text, goes_on=bool(appeal))
+    functions: dict[str, Any] = {n: r for n, r in remotes.items() if master.exercises[n].is_code}
+    values = {n: r.value() for n, r in remotes.items() if n in reads and n not in functions}
     if appeal:
-        namespace["__failed__"] = functools.partial(_note, appeal, remotes[test.function])
-    for name, remote in remotes.items():
-        if master.exercises[name].kind == source.VARIABLE:
-            namespace[name] = remote.value()
-        else:
-            namespace[name] = StandIn(remote, Named(name), name)
+        functions["__failed__"] = functools.partial(_note, appeal, remotes[test.function])
+    if not test.uses_marks:
+        return solution.guard.run((body, last), functions, values)
+    namespace = functions | values | {"__name__": "builtins", "print": lambda *_, **__: None}
+    namespace["__builtins__"] = importer(master.lessons).builtins
     exec(body, namespace)
-    value = eval(last, namespace)
-    found = (v.marks if type(v) is Total else v for v in [*namespace.values(), value])
-    made = list(dict.fromkeys(marks for marks in found if type(marks) is Marks))
-    if not made and value is None:  # plain assertions, which have passed
-        made = [Marks(test.function)]
-        made[0].parts.append(Part("the hidden tests", 1, passed=True))
-    for marks in made:
-        marks.total()
-    if made and (value is None or made[1:]):  # a forgotten total must not mean full marks
-        value = earned([part for marks in made for part in marks.parts], test.points)
-    return value, made
+    return eval(last, namespace)
 
 
-def _auto_mark(test: Test, value: Any, made: list[Marks]) -> AutoMark:
-    """As in nbgrader, a cell that ends in no value has passed. Unlike there, nothing else has."""
-    points = test.points if value is None else value
-    if (
-        isinstance(points, bool)
-        or not isinstance(points, int | float)
-        or not 0 <= points <= test.points + 1e-9
-    ):
+def _auto_mark(master: Master, test: Test, value: Any, made: list[Marks]) -> AutoMark:
+    """As in nbgrader, a cell that ends in no value has passed."""
+    points = test.points if value is None else score_of(value)
+    if test.needs_kernel:
+        points = points_for(master, test, Verdict(value=score_of(value)))
+    if type(points) is not float or not 0 <= points <= test.points + 1e-9:
         raise GraderFault(f"the test {test.id} gave {value!r}, not 0 to {test.points:g} points")
-    parts = [part for marks in made for part in marks.parts]
-    scale = test.points / (sum(part.weight for part in parts) or 1)
-    shown = [
-        {"label": p.label, "points": round(p.weight * scale, 2), "passed": p.passed, "note": p.note}
-        for p in parts
-    ]
     diagnosis = next((marks.diagnosis for marks in made if marks.diagnosis), None)
     if round(points, 6) < test.points:
         diagnosis = diagnosis or Diagnosis("fails a test", "it fails some of the hidden tests")
-    return AutoMark(round(float(points), 6), diagnosis, shown)
+    parts = [(p.label, p.weight, p.passed, p.note) for marks in made for p in marks.parts]
+    return AutoMark(round(points, 6), diagnosis, shown_parts(test, parts))

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from qcourse.errors import GraderFault, Stopped
 from qcourse.grading.judge import exercises_in, judge, tried_on
-from qcourse.grading.kernel import MAX_TEXT, Kernel, checked_readings
 from qcourse.grading.model import Master
+from qcourse.grading.notebook_process import MAX_TEXT, NotebookProcess, checked_readings
 from qcourse.grading.solution import Solution
 from qcourse.runtime.diagnosis import Diagnosis, with_repair
 from qcourse.runtime.probes import Case, Function
@@ -54,9 +54,9 @@ def _inputs_of(master: Master, test: Test) -> Inputs:
 class RemoteWorkshop:
     """Raises ValueError, TypeError or Stopped if the child does not answer as it should."""
 
-    def __init__(self, kernel: Kernel, name: str, code: str, inputs: Inputs) -> None:
-        self.ask = functools.partial(kernel.ask, "in_workshop")
-        kernel.ask("open_workshop", name, code, inputs.probe, inputs.cases)
+    def __init__(self, process: NotebookProcess, name: str, code: str, inputs: Inputs) -> None:
+        self.ask = functools.partial(process.ask, "in_workshop")
+        process.ask("open_workshop", name, code, inputs.probe, inputs.cases)
 
     def edits_of(self, number: int, failing: list[int]) -> list[list[int]]:
         offers = self.ask("edits_of", number, failing)[:20_000]
@@ -82,8 +82,10 @@ def _text(value: Any, most: int = 200) -> str:
     return value[:most] if type(value) is str else ""
 
 
-def mend(wrong: Wrong, kernel: Kernel, reference: Solution, lender: Solution) -> Diagnosis:
-    """`kernel` has run the notebook."""
+def mend(
+    wrong: Wrong, process: NotebookProcess, reference: Solution, lender: Solution
+) -> Diagnosis:
+    """`process` has run the notebook."""
     test, code, found = wrong
     for solution in reference, lender:  # whose rooms are needed. They start again when asked.
         solution.close()
@@ -91,16 +93,16 @@ def mend(wrong: Wrong, kernel: Kernel, reference: Solution, lender: Solution) ->
     with contextlib.suppress(
         Stopped, ValueError, TypeError, OverflowError, LookupError, GraderFault
     ):
-        kernel.begin_test()
-        workshop = RemoteWorkshop(kernel, test.function, code, inputs)
+        process.begin_test()
+        workshop = RemoteWorkshop(process, test.function, code, inputs)
         work = 0 if inputs.is_secret else WORK
         if found.is_named:
             work = FOR_THE_REPAIR if workshop.ask("certain_line", []) else FOR_THE_LINE
         search = Search(workshop, inputs.expected, work)
         for number in itertools.islice(search.repairs(), MOST_PROOFS):
             workshop.ask("adopt", number)
-            about = {name: kernel.describe(name) for name in exercises_in(reference.master, test)}
-            if judge(reference, test, kernel, about)[0].points == test.points:
+            about = {name: process.describe(name) for name in exercises_in(reference.master, test)}
+            if judge(reference, test, process, about)[0].points == test.points:
                 return with_repair(found, *workshop.describe(number))
         line = found.line or _text(workshop.ask("certain_line", search.failing))
         return found._replace(line=line)

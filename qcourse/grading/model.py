@@ -5,9 +5,10 @@ import functools
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from qcourse.errors import CourseError
 from qcourse.runtime.checks import missing_library
@@ -59,6 +60,34 @@ class Question:
     is_task: bool  # nbgrader's task cells have no answer of their own
 
 
+class Verdict(NamedTuple):
+    """How a test cell went beside an answer."""
+
+    error: str = ""  # the name of a built-in exception, unless it ran to its end
+    line: int = 0  # of the test, where that was raised
+    own_line: str = ""  # of the notebook's other code, if it came from there
+    lacked: bool = False  # whether it came from something that the grader lacks
+    complained: bool = False  # whether the test wrote to standard error
+    value: float | bool | None = None  # of the cell's last expression
+    parts: tuple[tuple[str, float, bool, int], ...] = ()  # label, weight, passed, failing line
+    detail: str = ""  # the error's own text, which is kept only of the solution
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What running the solution has shown. See `grading.trial`."""
+
+    verdicts: dict[str, Verdict] = field(default_factory=dict)  # of the tests that need a kernel
+    # Those of them that the judge can repeat, each with the labels of any parts that it cannot.
+    guarded: dict[str, list[str]] = field(default_factory=dict)
+    needed: tuple[str, ...] = ()  # the demonstrations that the solution depends on
+    is_ready: bool = False  # whether the tests need the cells under `if ready(...)`
+    handed_out: tuple[str, ...] = ()  # the side files that students need
+    for_answers: tuple[str, ...] = ()  # and those too that `Marks` hands to their functions
+    for_solution: tuple[str, ...] = ()  # those that only the solution needs
+    for_tests: tuple[str, ...] = ()  # all of these, and those that only the hidden tests need
+
+
 @dataclass(repr=False, eq=False)
 class Master:
     """An assignment, as the grader needs it.
@@ -82,11 +111,12 @@ class Master:
     libraries: dict[str, list[str]]  # by exercise: those without which it is left out
     lessons: Lessons  # the course's modules that the tests and the set-up cell import
     warm: list[str]  # the helper modules that the tests import
-    files: dict[str, bytes]  # the data that lies beside the notebook
+    files: dict[str, bytes]  # all that lies beside the notebook, secret or not
     policy: Policy
     seed: int
     engine: str = field(default_factory=engine_digest)
     members: tuple["Master", ...] = ()  # its notebooks, if it has several
+    trial: Trial = field(default_factory=Trial)  # which `grading.trial.tried` fills in
 
     def __repr__(self) -> str:
         return f"<Master {self.digest}>"
@@ -126,6 +156,14 @@ class Master:
     def is_adopted(self) -> bool:
         """Whether it was written for stock nbgrader."""
         return ADOPTED_AS in self.settings
+
+    def some_files(self, names: Iterable[str]) -> dict[str, bytes]:
+        return {name: self.files[name] for name in names}
+
+    @property
+    def solution_cells(self) -> tuple[str, ...]:
+        """The solution with the imports of its set-up cell."""
+        return self.set_up_imports, *self.solution
 
     @property
     def functions(self) -> list[str]:
@@ -176,7 +214,7 @@ class Master:
             self.left_out,
             [(name, _meaning(text)) for name, text in self.lessons.modules],
             self.files,
-            self.settings.get("hand_in", []),
+            [self.settings.get(key, []) for key in ("hand_in", "files")],
             replace(self.policy, secrets=()),
             self.seed,
             self.engine,

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from qcourse.grading.document import Cell
 from qcourse.grading.model import Master
-from qcourse.lexing import HELPERS, blocks
+from qcourse.lexing import HELPERS, blocks, telling_lines
 from qcourse.sandbox.policy import SET_UP, Plan
 
 NOT_PYTHON = re.compile(r"\s*+%%(?!time\b|capture\b|prun\b)")
@@ -27,7 +27,7 @@ def as_a_kernel_would(cells: list[Cell], files: dict[str, bytes]) -> Plan:
 
 def of_solution(master: Master, needed: set[str]) -> Plan:
     cells = [Cell("code", source) for source in (master.set_up, *master.solution)]
-    plan = as_a_kernel_would(cells, master.files)
+    plan = as_a_kernel_would(cells, master.some_files(master.trial.for_tests))
     return replace(plan, forgiving=True, is_trusted=True, needed=needed)
 
 
@@ -35,13 +35,14 @@ def forgiving(master: Master, cells: list[Cell], plain: Plan) -> Plan:
     """Deleted given code and code in markdown come first, so that the code cells overrule them."""
     kept = set(plain.cells)
     given = [cell for cell, tests in master.handout.cells if not tests and cell not in kept]
+    examples = telling_lines((cell["source"] for cell in master.notebook["cells"]), 1)
     spare = [
         block
         for cell in cells
         if cell.kind != "code" or NOT_PYTHON.match(cell.source)
         for part in re.split(r"(?m)^[ \t]*+```.*$", cell.source)
         for block in blocks(textwrap.dedent(part).strip("\n"))
-        if LOOKS_LIKE_CODE.match(block)
+        if LOOKS_LIKE_CODE.match(block) and not telling_lines([block], 1) <= examples
     ]
     whole, function = [], ""
     for source in plain.cells:

@@ -1,4 +1,4 @@
-"""Give each function its best try.
+"""Give each function its best try before the judge.
 
 The notebook is run as a kernel would run it, and each function is tested at its self-check and at
 the end. One that falls short gets a forgiving run in a child of its own. If it may depend on a
@@ -11,16 +11,18 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from qcourse.errors import Stopped
 from qcourse.grading import plans
 from qcourse.grading.document import Cell
-from qcourse.grading.doubts import doubt
 from qcourse.grading.judge import exercises_in, judge
-from qcourse.grading.kernel import Description, Exchange, Kernel
-from qcourse.grading.lender import Lender, solution_uses
+from qcourse.grading.lender import Lender, right_code
 from qcourse.grading.mending import Wrong, mend
 from qcourse.grading.model import AutoMark, Master
+from qcourse.grading.needs_review import doubt
+from qcourse.grading.notebook_process import Description, Exchange, NotebookProcess
+from qcourse.grading.placing import is_given, marker
 from qcourse.grading.solution import Solution
 from qcourse.marking.marks import Marks
 from qcourse.runtime.diagnosis import NOT_WRITTEN, TOO_SLOW, Diagnosis
@@ -38,7 +40,10 @@ def _state(test: Test, about: Iterable[Description]) -> tuple[str, ...]:
 
 
 class Tries:
-    """`auto_marks` are by test, and `code` is by function. `explains` prepares `find_slips`."""
+    """`auto_marks` are by test, and `code` is by function. `explains` prepares `find_slips`.
+
+    `files` are the student's own. Any further options are those of a Plan.
+    """
 
     def __init__(
         self,
@@ -47,11 +52,13 @@ class Tries:
         files: dict[str, bytes],
         only: list[Test] | None = None,
         explains: bool = False,
+        **options: Any,
     ) -> None:
-        self.master, self.cells, self.asked = master, cells, only or master.tests
-        self.explains = explains
+        self.master, self.cells, self.explains = master, cells, explains
+        self.asked = master.tests if only is None else only
         self.mended: dict[Wrong, Diagnosis] = {}
-        self.plan = plans.as_a_kernel_would(cells, files | master.files)
+        plan = plans.as_a_kernel_would(cells, files | master.some_files(master.trial.for_answers))
+        self.plan = replace(plan, needed=set(master.trial.needed), **options)
         self.has_modules = any(name.endswith(".py") for name in files)
         self.reference = Solution(master, "reference")
         self.made: dict[str, list[Marks]] = {}  # by test, in its best try
@@ -70,17 +77,17 @@ class Tries:
             else:
                 self.tests.append(test)
 
-    def run(self) -> "Tries":
+    def run(self, forgives: bool = True) -> "Tries":
         with contextlib.closing(self.reference):
-            return self._best_tries()
+            return self._best_tries(forgives)
 
-    def _best_tries(self) -> "Tries":
+    def _best_tries(self, forgives: bool) -> "Tries":
         for _ in range(MAX_ROUNDS):
             self.gaps.clear()
             self.tested.clear()
             self._run(self.plan, self.short())
             for test in self.short():
-                if self._may_be_written(test):
+                if forgives and self._may_be_written(test):
                     self._forgive(test)
             gaps = {gap for test in self.short() for gap in self.gaps[test.id]}
             needed = {text for kind, text in gaps if kind == "skipped"} - self.too_slow
@@ -95,14 +102,16 @@ class Tries:
 
     def fails_self_check(self, test: Test) -> bool:
         """Whether a test that lost marks also fails on the examples that the student can see."""
-        auto, made = self.auto_marks[test.id], self.made.get(test.id)
-        if auto.points is None or not auto.diagnosis:
+        auto, made = self.auto_marks.get(test.id), self.made.get(test.id)
+        if not auto or auto.points is None or not auto.diagnosis:
             return False
         if made:
             return any(marks.fails_self_check or marks.answer.stopped for marks in made)
         checks = filter(is_self_check, ast.parse(test.source).body)
         visible = "\n".join(map(ast.unparse, checks))
-        master = replace(self.master, tests=[replace(test, source=f"{visible}\npass")])
+        master = replace(
+            self.master, tests=[replace(test, source=f"{visible}\npass", needs_kernel=False)]
+        )
         return bool(Tries(master, self.cells, self.plan.files).run().auto_marks[test.id].diagnosis)
 
     def find_slips(self) -> "Tries":
@@ -112,7 +121,9 @@ class Tries:
                 with (
                     contextlib.closing(self.reference),
                     contextlib.closing(Lender(self.master, self._lendable(test))) as lender,
-                    contextlib.closing(Kernel(self.master, self._forgiving, lender=lender)) as own,
+                    contextlib.closing(
+                        NotebookProcess(self.master, self._forgiving, lender=lender)
+                    ) as own,
                     contextlib.suppress(Stopped),
                 ):
                     list(own.pauses(set()))
@@ -128,11 +139,11 @@ class Tries:
             return None
         return Wrong(test, code, found)
 
-    def _mend_at_once(self, test: Test, kernel: Kernel, lender: Lender) -> None:
+    def _mend_at_once(self, test: Test, process: NotebookProcess, lender: Lender) -> None:
         """Saves a child, if this forgiving run is likely to be the function's last."""
-        is_last = kernel.child.is_alive and not (lender.asked_for or self.gaps[test.id])
+        is_last = process.child.is_alive and not (lender.asked_for or self.gaps[test.id])
         if is_last and (wrong := self._wrong(test)) and wrong not in self.mended:
-            self.mended[wrong] = mend(wrong, kernel, self.reference, lender)
+            self.mended[wrong] = mend(wrong, process, self.reference, lender)
             lender.asked_for.clear()  # only the edits did
 
     def short(self) -> list[Test]:
@@ -141,17 +152,16 @@ class Tries:
         return [test for test in self.tests if earned.get(test.id) != test.points]
 
     def _may_be_written(self, test: Test) -> bool:
-        if test.id not in self.auto_marks or self.auto_marks[test.id].diagnosis != NOT_WRITTEN:
-            return True
+        """Whether a forgiving run may find more. A test that only a kernel can run has no words."""
+        auto = self.auto_marks.get(test.id)
+        if not auto or auto.diagnosis != NOT_WRITTEN:
+            return not auto or bool(auto.diagnosis)
         clues = test.function, "import *"
         return self.has_modules or any(clue in self._own_text for clue in clues)
 
     @functools.cached_property
     def _own_text(self) -> str:
-        given = {cell["source"] for cell in self.master.notebook["cells"]}
-        own = (
-            plans.without_helpers(cell.source) for cell in self.cells if cell.source not in given
-        )
+        own = (plans.without_helpers(c.source) for c in self.cells if not is_given(self.master, c))
         return "\n".join(own)
 
     @functools.cached_property
@@ -159,14 +169,12 @@ class Tries:
         return plans.forgiving(self.master, self.cells, self.plan)
 
     def _lendable(self, test: Test) -> tuple[str, ...]:
-        function = test.function
+        wrong = dict.fromkeys(other.function for other in self.short())
         return tuple(
             helper
-            for helper in dict.fromkeys(other.function for other in self.short())
-            if helper != function
-            and self.master.exercises[helper].kind == FUNCTION
-            and function not in self.borrowed[helper]
-            and not solution_uses(self.master, helper, function)
+            for helper in right_code(self.master, wrong, {test.function})
+            if self.master.exercises[helper].kind == FUNCTION
+            and test.function not in self.borrowed[helper]
         )
 
     def _forgive(self, test: Test) -> None:
@@ -184,28 +192,31 @@ class Tries:
         """Whenever the child dies, a new one runs the cells again, without what killed it."""
         done: set[tuple[str, int]] = set()
         while any((test.id, 0) not in done for test in tests if test in self.short()):
-            with contextlib.closing(Kernel(self.master, plan, lender=lender)) as kernel:
+            with contextlib.closing(NotebookProcess(self.master, plan, lender=lender)) as process:
                 try:
-                    self._follow(kernel, tests, done)
+                    self._follow(process, tests, done)
                 except Stopped as stop:
-                    if not self._cut(kernel.child.running):
+                    if not self._cut(process.child.running):
                         self._give_up(tests, stop.diagnosis)
                         return
                 else:
                     if lender and self.explains:
-                        self._mend_at_once(tests[0], kernel, lender)
+                        self._mend_at_once(tests[0], process, lender)
 
-    def _follow(self, kernel: Kernel, tests: list[Test], done: set[tuple[str, int]]) -> None:
+    def _follow(
+        self, process: NotebookProcess, tests: list[Test], done: set[tuple[str, int]]
+    ) -> None:
         """`done` holds each test's moments: the number of a self-check, or 0 for the end."""
 
         def test_once(test: Test, moment: int) -> None:
-            if kernel.child.is_alive and (test.id, moment) not in done and test in self.short():
+            if process.child.is_alive and (test.id, moment) not in done and test in self.short():
                 done.add((test.id, moment))
-                self._test(kernel, test, is_last=kernel.plan.forgiving and not moment)
+                self._test(process, test, is_last=process.plan.forgiving and not moment)
 
         checks: Counter[str] = Counter()
-        for checked in kernel.pauses({test.function for test in tests}):
-            for test in (test for test in tests if test.function in checked):
+        signs = {test: marker(test) if test.needs_kernel else test.function for test in tests}
+        for checked in process.pauses(set(signs.values())):
+            for test in (test for test in tests if signs[test] in checked):
                 checks[test.id] += 1
                 test_once(test, min(checks[test.id], MAX_CHECKS))
             if not any(test in tests for test in self.short()):
@@ -229,11 +240,11 @@ class Tries:
             self.auto_marks.setdefault(test.id, AutoMark(0.0, diagnosis))
             self.gaps[test.id].add(("skipped", min(self.plan.slow, default="the notebook")))
 
-    def _test(self, kernel: Kernel, test: Test, is_last: bool) -> None:
+    def _test(self, process: NotebookProcess, test: Test, is_last: bool) -> None:
         """A function that looks unchanged is not tested again. In the end it must also act so."""
-        kernel.begin_test()
+        process.begin_test()
         try:
-            about = {name: kernel.describe(name) for name in exercises_in(self.master, test)}
+            about = {name: process.describe(name) for name in exercises_in(self.master, test)}
         except Stopped as stop:
             self.auto_marks.setdefault(test.id, AutoMark(0.0, stop.diagnosis))
             return
@@ -241,18 +252,18 @@ class Tries:
         state = _state(test, about.values())
         if state in self.runaways:
             return
-        if state in self.tested and (not is_last or kernel.repeats(self.tested[state])):
+        if state in self.tested and (not is_last or process.repeats(self.tested[state])):
             return
-        auto, made = judge(self.reference, test, kernel, about)
-        self.tested[state] = kernel.last
-        if not kernel.child.is_alive:
+        auto, made = judge(self.reference, test, process, about)
+        self.tested[state] = process.last
+        if not process.child.is_alive:
             is_endless = auto.diagnosis and auto.diagnosis.mistake == TOO_SLOW.mistake
-            self.runaways.update([state] if is_endless or kernel.plan.forgiving else [])
+            self.runaways.update([state] if is_endless or process.plan.forgiving else [])
         elif auto.points != test.points:
             with contextlib.suppress(Stopped):
-                self.gaps[test.id] |= kernel.gaps_met()
+                self.gaps[test.id] |= process.gaps_met()
                 # What our own calls did to it is no reason to try again.
-                self.tested[_state(test, map(kernel.describe, about))] = self.tested[state]
+                self.tested[_state(test, map(process.describe, about))] = self.tested[state]
         best = self.auto_marks.get(test.id)
         if not best or (auto.points or 0) >= (best.points or 0):
             self.auto_marks[test.id], self.code[test.function] = auto, about[test.function].code

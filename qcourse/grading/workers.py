@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 from qcourse.errors import CourseError
 from qcourse.grading.cluster import KEPT, LOOK_SECONDS, cluster
 from qcourse.grading.grade import grade, grader_failure
-from qcourse.grading.kernel import forget_sandboxes
 from qcourse.grading.model import Master
+from qcourse.grading.notebook_process import forget_sandboxes
 
 Key = TypeVar("Key")
 Task = Callable[[Master, Any], Any]

@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -33,6 +33,8 @@ class Bench(ABC):
     seed: int
     visible: list[str]  # the assertions of its self-check, as code
     memory: dict[Hashable, Any]  # what this cell has learned of the solution
+    made: list[Any]  # the cell's Marks
+    left_to_kernel: Collection[str] = ()  # the labels of the parts that cannot be judged here
 
     @abstractmethod
     def answer(self, name: str, given: Any) -> Answer:

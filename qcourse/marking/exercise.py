@@ -15,9 +15,9 @@ from qcourse.errors import GraderFault
 from qcourse.lexing import defined_in
 from qcourse.marking.bench import Bench
 from qcourse.names import parsed
-from qcourse.runtime import readings
+from qcourse.runtime import figures, readings
 from qcourse.runtime.diagnosis import Examples, failure
-from qcourse.runtime.probes import AFTERWARDS, KIND, RESULT, Case, Function, call
+from qcourse.runtime.probes import AFTERWARDS, KIND, PRINTED, RESULT, Case, Function, call
 from qcourse.runtime.readings import MISSING, Reading, as_data, difference
 
 NOT_DATA = re.compile(r"""["']<a (\w+)>["']""")
@@ -39,6 +39,7 @@ class Exercise:
     examples: Iterable[Any] = ()
     mistakes: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     unchanged: Collection[str] = ()
+    facts: Collection[str] = ()  # if given, only these are demanded
     probe: Function = call
     expect: Function | None = None
     loose: bool = False
@@ -47,13 +48,18 @@ class Exercise:
     praise: str = ""
 
     def __post_init__(self) -> None:
-        unknown = source.Definition(source.FUNCTION, "", (), "")
+        unknown = source.Definition(source.FUNCTION)
         self.definition = self.bench.definitions.get(self.name, unknown)
         self.secret = self.secret or self.definition.kind == source.VARIABLE
         self.unchanged = self.unchanged.split() if type(self.unchanged) is str else self.unchanged
         self.shown = self.bench.remembered(  # a self-check's examples share no generator
             (self.name, "shown"), lambda: list(map(copy.deepcopy, self.cases(self.examples)))
         )
+
+    @property
+    def changed_beside_result(self) -> str:
+        """An argument that the solution changes though it returns a value, if `facts` is silent."""
+        return self.bench.memory.get((self.name, "unclear"), "")
 
     def cases(self, inputs: Iterable[Any]) -> list[Case]:
         """A tuple holds arguments, a dict names them too, and a string is code."""
@@ -110,35 +116,65 @@ class Exercise:
                 what = failure(case, reading, {})
                 raise GraderFault(f"the solution of {self.name} fails {what}.{hint}".rstrip("."))
             facts = [value for fact, value in reading.items() if not fact.startswith(AFTERWARDS)]
-            if odd := NOT_DATA.search(repr(facts)):
+            if figures.IS_DRAWN in reading:
+                if reading[RESULT] is None or NOT_DATA.search(repr(reading[RESULT])):
+                    del reading[RESULT]  # a figure may be returned, or not
+                    reading.pop(KIND, None)
+                if not any(fact.startswith(figures.DATA) for fact in reading):
+                    raise GraderFault(f"the solution of {self.name} draws nothing that can be read")
+            elif odd := NOT_DATA.search(repr(facts)):
                 raise GraderFault(
                     f"the solution of {self.name} gives a {odd[1]}, which cannot be compared. "
                     "Write the input as code that ends in plain data"
                 )
         return [{"error": r["error"]} if "error" in r else r for r in seen]
 
-    def _demanded(self, cases: list[Case], seen: list[Reading]) -> list[Reading]:
-        """An argument counts if the solution changes it, and a result unless it is always None."""
-        changed = {
-            AFTERWARDS + name
+    def _changed(self, cases: list[Case], seen: list[Reading]) -> list[str]:
+        """The arguments that the solution changes."""
+        changed = [
+            name
             for case, reading in zip(cases, seen, strict=True)
             for name, value in (case.items() if isinstance(case, dict) else ())
             if AFTERWARDS + name in reading
             and difference(reading[AFTERWARDS + name], as_data(value))
-        }
-        results = [r.get(RESULT) for c, r in zip(cases, seen, strict=True) if isinstance(c, dict)]
-        is_in_place = changed and all(result is None for result in results)
-        kept = changed | {AFTERWARDS + name for name in self.unchanged}
+        ]
+        calls = [case for case in cases if isinstance(case, dict)]
+        for name in self.unchanged if calls else ():
+            if name in changed:
+                raise GraderFault(
+                    f"the solution of {self.name} changes `{name}`, which is to stay unchanged"
+                )
+            if not any(name in case for case in calls):
+                raise GraderFault(f"{self.name} has no argument `{name}` that could stay unchanged")
+        return changed
 
-        def counts(case: Case, fact: str) -> bool:
-            if fact == RESULT:
-                return isinstance(case, str) or not is_in_place
-            if fact == KIND and self.probe is call:
+    def _demanded(self, cases: list[Case], seen: list[Reading]) -> list[Reading]:
+        """An argument counts if the solution changes it, and a result unless it is always None.
+
+        Printed text counts only if there is nothing else.
+        """
+        changed = self._changed(cases, seen)
+        results = [r.get(RESULT) for c, r in zip(cases, seen, strict=True) if isinstance(c, dict)]
+        returns = any(result is not None for result in results)
+        if changed and returns and self.probe is call and not self.facts:
+            self.bench.memory[self.name, "unclear"] = changed[0]
+        kept = {AFTERWARDS + name for name in (*changed, *self.unchanged)}
+
+        def counts(case: Case, reading: Reading, fact: str) -> bool:
+            only_prints = PRINTED in reading and reading.get(RESULT, "") is None and not changed
+            if self.facts and fact != "error":
+                return fact in self.facts or fact.removeprefix(AFTERWARDS) in self.unchanged
+            if fact in (RESULT, PRINTED):
+                is_in_place = changed and not returns and isinstance(case, dict)
+                return only_prints if fact == PRINTED else not (only_prints or is_in_place)
+            if self.probe is call and (fact == KIND or fact.startswith(figures.TEXTS)):
                 return not self.loose
             return fact in kept or not fact.startswith(AFTERWARDS)
 
+        if unknown := set(self.facts).difference(*seen):
+            raise GraderFault(f"{min(unknown)!r} is none of the facts {list(seen[0])}")
         demanded = [
-            {fact: value for fact, value in reading.items() if counts(case, fact)}
+            {fact: value for fact, value in reading.items() if counts(case, reading, fact)}
             for case, reading in zip(cases, seen, strict=True)
         ]
         for reading in demanded:  # an array may stand for either

@@ -1,8 +1,9 @@
-"""Test cells in an ordinary kernel: the instructor's own, or that of stock nbgrader."""
+"""Test cells in the same process as the answer: in a kernel, or in the grader's throwaway child."""
 
 import ast
 import contextlib
 import functools
+import linecache
 import os
 import sys
 from collections.abc import Iterator
@@ -37,14 +38,20 @@ def _source_notebook(here: Path) -> Path:
     return next((path for path in found if path.exists()), here / f"{here.name}.ipynb")
 
 
+@functools.lru_cache(maxsize=256)
+def code_behind(solution: tuple[str, ...], *names: str) -> tuple[str, set[str]]:
+    """The statements of the solution's cells that these names need, and all that those read."""
+    steps = [step for cell in solution for step in steps_of(cell) if "ready" not in step[2]]
+    needed, reads = needed_for(names, steps)
+    return ast.unparse(ast.Module(needed, [])), reads
+
+
 @functools.cache
-def _solution(path: Path, name: str) -> Namespace:
-    cells = source.code_cells(source.read_source(path))
-    code = [cell["source"] for cell in cells if not source.is_test(cell)]
-    steps = [step for text in code for step in steps_of(text) if "ready" not in step[2]]
-    needed, _ = needed_for([name, "np"], steps)
-    namespace = {"__name__": "__main__"}
-    exec(compile(ast.Module(needed, []), path, "exec"), namespace)
+def _solution(solution: tuple[str, ...], name: str) -> Namespace:
+    code, namespace = code_behind(solution, name, "np")[0], {"__name__": "__main__"}
+    file = f"<solution of {name}>"
+    linecache.cache[file] = 0, None, code.splitlines(True), file
+    exec(compile(code, file, "exec"), namespace)
     return namespace
 
 
@@ -61,18 +68,34 @@ class InKernel(Answer):
         return observe(probe, self.value, cases, self.namespace)
 
 
+def bench_of_running_cell(name: str, namespace: Namespace) -> "KernelBench":
+    """In a real kernel, the test cell and the solution are looked up in the source notebook."""
+    path = _source_notebook(here := find_course() or Path.cwd())
+    notebook = source.read_source(path) if path.exists() else {"cells": []}
+    own = [test for test in source.tests(notebook) if test.function == name]
+    running = "".join(namespace.get("In", [])[-1:]).strip()
+    test = next((test for test in own if test.source.strip() == running), next(iter(own), None))
+    solution = (cell["source"] for cell in source.code_cells(notebook) if not source.is_test(cell))
+    is_source = path.parent == here  # so what was typed last is the solution
+    definitions = source.definitions(notebook)
+    return KernelBench(namespace, definitions, test, () if is_source else tuple(solution), seed=0)
+
+
 class KernelBench(Bench):
-    def __init__(self, name: str, namespace: Namespace) -> None:
-        self.namespace, self.seed, self.memory = namespace, 0, {}
-        self.path = _source_notebook(here := find_course() or Path.cwd())
-        self.is_source = self.path.parent == here  # so what was typed last is the solution
-        notebook = source.read_source(self.path) if self.path.exists() else {"cells": []}
-        self.definitions = source.definitions(notebook)
-        own = [test for test in source.tests(notebook) if test.function == name]
-        running = "".join(namespace.get("In", [])[-1:]).strip()
-        own = [test for test in own if test.source.strip() == running] or own
-        self.points = own[0].points if own else None
-        self.visible = source.visible_assertions(own[0].source) if own else []
+    """Without the cells of a `solution`, the namespace itself holds it."""
+
+    def __init__(
+        self,
+        namespace: Namespace,
+        definitions: dict[str, source.Definition],
+        test: source.Test | None,
+        solution: tuple[str, ...],
+        seed: int,
+    ) -> None:
+        self.namespace, self.definitions, self.solution = namespace, definitions, solution
+        self.seed, self.memory, self.made = seed, {}, []
+        self.points = test.points if test else None
+        self.visible = source.visible_assertions(test.source) if test else []
 
     def answer(self, name: str, given: Any) -> Answer:
         return InKernel(name, given, self.namespace)
@@ -80,7 +103,7 @@ class KernelBench(Bench):
     def observe_solution(
         self, name: str, probe: Function, cases: list[Case], mistake: str = ""
     ) -> list[Reading]:
-        own = self.namespace if self.is_source else _solution(self.path, name)
+        own = _solution(self.solution, name) if self.solution else self.namespace
         scope = with_mistake(own, name, mistake) if mistake else own
         return observe(probe, scope[name], cases, scope)
 
@@ -99,4 +122,4 @@ class KernelBench(Bench):
         print(message(name := answer.name, diagnosis))
         is_function = name in self.definitions and self.definitions[name].kind == source.FUNCTION
         if is_function and os.environ.get("NBGRADER_EXECUTION") == "autograde":
-            self.namespace[name] = _solution(self.path, name)[name]
+            self.namespace[name] = _solution(self.solution, name)[name]

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import traceback
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextvars import ContextVar
@@ -9,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from qcourse.errors import GraderFault, Stopped
-from qcourse.marking.bench import CURRENT
+from qcourse.marking.bench import CURRENT, Bench
 from qcourse.marking.exercise import Exercise
-from qcourse.marking.in_kernel import KernelBench
+from qcourse.marking.in_kernel import bench_of_running_cell
 from qcourse.runtime.diagnosis import (
     NOT_WRITTEN,
     WRONG_RESULT,
@@ -21,7 +22,7 @@ from qcourse.runtime.diagnosis import (
     of_a_failure,
     raised,
 )
-from qcourse.runtime.probes import Case, call, error_reading
+from qcourse.runtime.probes import Case, call
 from qcourse.runtime.readings import Reading, as_data, show
 
 ONLY_THE_EXAMPLES = "right on the examples only"
@@ -33,6 +34,7 @@ class Part:
     weight: float
     passed: bool = False
     note: str = ""
+    line: int = 0  # of the test cell, where it failed
 
 
 class Failing(NamedTuple):
@@ -57,12 +59,6 @@ class Appeal:
 APPEAL: ContextVar[Appeal | None] = ContextVar("appeal", default=None)
 
 
-class Total(float):
-    """The points of a cell, as nbgrader reads them. The grader also reads how they came about."""
-
-    marks: "Marks"
-
-
 def earned(parts: list[Part], points: float | None) -> float:
     whole, passed = sum(p.weight for p in parts), sum(p.weight for p in parts if p.passed)
     if points is None:
@@ -70,11 +66,34 @@ def earned(parts: list[Part], points: float | None) -> float:
     return points if passed == whole else round(points * passed / whole, 2)
 
 
+def why_it_stopped(error: BaseException) -> str:
+    """An error that is neither an assertion nor the answer's own may just as well be the test's."""
+    if isinstance(error, AssertionError | Stopped):
+        return str(error)
+    return f"the test stopped with {type(error).__name__}: {str(error)[:250]}".rstrip(":. ")
+
+
+def _line_of_with_block(error: BaseException) -> int:
+    places = traceback.walk_tb(error.__traceback__)
+    return next((line for frame, line in places if frame.f_code.co_name == "<module>"), 0)
+
+
+def cell_value(bench: Bench, function: str, value: Any) -> Any:
+    """What a test cell that has ended in `value` is worth, once its self-check is counted too."""
+    if not bench.made and value is None and bench.visible:  # plain assertions, which have passed
+        Marks(function).parts.append(Part("the hidden tests", 1, passed=True))
+    for marks in bench.made:
+        marks.total()
+    if bench.made and (value is None or bench.made[1:]):  # a forgotten total is not full marks
+        return earned([part for marks in bench.made for part in marks.parts], bench.points)
+    return value
+
+
 class Marks:
     """Collects the parts of one test cell. End the cell with `marks.total()`."""
 
     def __init__(self, name: str, answer: Any = None, seed: int = 0, **options: Any) -> None:
-        self.bench = CURRENT.get() or KernelBench(name, sys._getframe(1).f_globals)
+        self.bench = CURRENT.get() or bench_of_running_cell(name, sys._getframe(1).f_globals)
         self.answer = self.bench.answer(name, answer)
         self.exercise = Exercise(self.answer.name, self.bench, **options)
         self.seed = zlib.crc32(f"{name} {seed} {self.bench.seed}".encode())
@@ -85,6 +104,7 @@ class Marks:
         self.readings: dict[bytes, list[Reading]] = {}
         self.failures: list[tuple[str, Reading, Reading]] = []
         self.crash: Diagnosis | None = None  # in a call that the test made itself
+        self.bench.made.append(self)
 
     @contextlib.contextmanager
     def part(self, weight: float, label: str) -> Iterator[None]:
@@ -100,12 +120,11 @@ class Marks:
         try:
             with self.bench.guard(self.answer):
                 yield
-        except Stopped as stop:
-            part.note, self.crash = str(stop), self.crash or stop.diagnosis
-        except AssertionError as error:
-            part.note = str(error)
         except (Exception, SystemExit) as error:
-            part.note = raised(error_reading(error))
+            part.passed = label in self.bench.left_to_kernel
+            if not part.passed:
+                part.note, part.line = why_it_stopped(error), _line_of_with_block(error)
+                self.crash = self.crash or (error.diagnosis if isinstance(error, Stopped) else None)
         else:
             part.passed = True
         if appeal and not part.passed:
@@ -138,7 +157,7 @@ class Marks:
                 (reading,) = self.answer.observe(self.exercise.probe, [case])
                 self._demand(case, reading, right, "")
 
-    def total(self) -> Total:
+    def total(self) -> float:
         """The points earned. Without any part, the examples are the parts."""
         if not self.parts:
             self.each(self.exercise.shown)
@@ -151,9 +170,7 @@ class Marks:
             if not (APPEAL.get() or all(part.passed for part in self.parts)):
                 self.diagnosis = self._explain()
                 self.bench.tell(self.answer, self.diagnosis)
-        total = Total(earned(self.parts, self.bench.points))
-        total.marks = self
-        return total
+        return float(earned(self.parts, self.bench.points))
 
     def stopped_by(self) -> list[Failing]:
         """The inputs that were being tried when the answer broke a limit. One of them did it."""

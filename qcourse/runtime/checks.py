@@ -48,6 +48,7 @@ class Check(NamedTuple):
     libraries: tuple[str, ...] = ()  # without which it is not checked
     examples: tuple[Examples, ...] = ()
     made_from: str = ""  # a digest of what they were made from
+    blank: str = ""  # the definition as it was handed out, if no example would tell it
 
 
 class CheckFailed(AssertionError):
@@ -122,7 +123,12 @@ class Checks:
             print(f"○ {name}: not checked, because {library} is not installed.")
             return
         diagnosis = self._examine(name, namespace, seen)
-        if diagnosis is None:
+        is_unchecked = [*map(type, _block_at(frame))] == [ast.Pass] and not self.checks[
+            name
+        ].examples
+        if diagnosis is None and is_unchecked:
+            print(f"○ {name}: it is written. All of its tests are hidden.")
+        elif diagnosis is None:
             self._say(f"✓ {name}: all checks pass.")
             for examples in self.checks[name].examples:
                 print(*(f"  {line}\n" for line in examples.praise.splitlines()), sep="", end="")
@@ -180,6 +186,9 @@ class Checks:
             return self.watcher.stale[name]
         if name not in namespace:
             return NOT_WRITTEN if self.checks[name].is_variable else NOT_DEFINED
+        blank = self.checks[name].blank and ast.unparse(ast.parse(self.checks[name].blank))
+        if self.watcher and blank == self.watcher.remover.latest.get(name):
+            return NOT_WRITTEN
         used = _reached(name, namespace)
         state = [namespace.get(own) for own in used]
         before, diagnosis = self.last.get(name, ([], None))

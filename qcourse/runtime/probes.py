@@ -9,40 +9,50 @@ import contextlib
 import copy
 import difflib
 import functools
+import io
 import linecache
 import os
 import random
 import traceback
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from qcourse.runtime import figures
 from qcourse.runtime.crashes import CLOSE
-from qcourse.runtime.readings import Reading, as_data
+from qcourse.runtime.readings import Reading, as_data, is_table
 
 Function = Callable[..., Any]
 Case = dict[str, Any] | str
 Namespace = dict[str, Any]
 
 RESULT, KIND, AFTERWARDS = "the result", "the type of the result", "afterwards, "
+PRINTED, MOST_PRINTED = "the printed text", 10_000
 CASE = "<input>"
 GENERATORS = np.random.Generator, random.Random
 
 
-def _result(value: Any) -> Reading:
-    if isinstance(value, list | tuple):
-        return {RESULT: value, KIND: "list" if isinstance(value, list) else "tuple"}
-    return {RESULT: value}
+def _outcome(action: Callable[[], Any]) -> Reading:
+    """What an action returns, prints and draws."""
+    with figures.drawing() as panels, contextlib.redirect_stdout(io.StringIO()) as printed:
+        result = action()
+    reading = {RESULT: result} | figures.shown(figures.with_returned(panels, result))
+    if isinstance(result, list | tuple):
+        reading[KIND] = "list" if isinstance(result, list) else "tuple"
+    return reading | (
+        {PRINTED: text[:MOST_PRINTED]} if (text := printed.getvalue().strip()) else {}
+    )
 
 
 def call(function: Function, /, **arguments: Any) -> Reading:
-    """The usual probe: the result, and each argument that a call can change."""
-    reading = _result(function(*arguments.values()))
+    """The usual probe: the outcome, and each argument that a call can change."""
+    reading = _outcome(lambda: function(*arguments.values()))
     for name, value in arguments.items():
-        if isinstance(value, np.ndarray | list | dict | set):
+        if isinstance(value, np.ndarray | list | dict | set | deque) or is_table(value):
             reading[AFTERWARDS + name] = value
     return reading
 
@@ -55,8 +65,7 @@ def _compiled(code: str) -> tuple[Any, Any]:
 
 def _evaluate(code: str, namespace: Namespace) -> Reading:
     (steps, last), scope = _compiled(code), dict(namespace)
-    exec(steps, scope)
-    return _result(eval(last, scope))
+    return _outcome(lambda: exec(steps, scope) or eval(last, scope))  # type: ignore[func-returns-value]
 
 
 @contextlib.contextmanager

@@ -57,6 +57,20 @@ def secret(value: Any, salt: str) -> dict[str, Any]:
     return {"$secret": digest[:12], "salt": salt}
 
 
+def is_table(value: Any) -> bool:
+    """Whether it is a DataFrame or a Series of pandas."""
+    return hasattr(type(value), "iloc")
+
+
+def _contents(table: Any) -> Any:
+    """A table's labels and values, in their order. A Series without labels is just a list."""
+    values, labels = table.astype(object).where(table.notna(), math.nan), list(table.index)
+    if table.ndim == 2:
+        return {"(columns)": list(table), "(index)": labels} | values.to_dict("list")
+    is_labelled = table.index.dtype.kind not in "iu" or table.index.name is not None
+    return {"(index)": labels, "(values)": list(values)} if is_labelled else list(values)
+
+
 def as_data(value: Any, within: tuple[int, ...] = ()) -> Any:
     """Numbers, text, lists, sets and dicts. Any other object becomes the name of its type."""
 
@@ -74,6 +88,8 @@ def as_data(value: Any, within: tuple[int, ...] = ()) -> Any:
     if len(within) < 12 and id(value) not in within and not isinstance(value, type):
         if isinstance(value, list | tuple | range | deque):
             return [item if type(item) is float else as_data(item, inner) for item in value]
+        if is_table(value):
+            return as_data(_contents(value), inner)
         if isinstance(value, Mapping):
             return {key(name): as_data(item, inner) for name, item in value.items()}
         if isinstance(value, Set):
@@ -107,6 +123,9 @@ def show(value: Any, digits: int = 6, depth: int = 0) -> str:
         text = " or ".join(map(inner, value["$any"]))
     elif isinstance(value, dict):
         text = "{" + ", ".join(f"{inner(k)}: {inner(v)}" for k, v in value.items()) + "}"
+    elif is_table(value):
+        contents = value.to_dict("list") if value.ndim == 2 else value.to_dict()
+        text = f"{type(value).__name__}({inner(contents)})"
     elif isinstance(value, SimpleNamespace):
         fields = ", ".join(f"{k}={inner(v)}" for k, v in vars(value).items())
         text = f"{type(value).__name__}({fields})"

@@ -27,10 +27,15 @@ class StubRemover:
     def __init__(self, exercises: Collection[str], namespace: dict[str, Any]) -> None:
         self.exercises, self.namespace = exercises, namespace
         self.skipped: list[str] = []  # blank definitions that would have replaced work
+        self.latest: dict[str, str] = {}  # each exercise's definition, with any stub still in it
 
     def visit(self, cell: ast.Module) -> ast.Module:
         defined, body = set(self.namespace), []
         for node in cell.body:
+            name, text = (
+                getattr(node, "name", ""),
+                ast.unparse(node) if hasattr(node, "name") else "",
+            )
             if isinstance(node, ast.FunctionDef) and node.name in self.exercises:
                 if not is_blank(node):
                     node.body = [line for line in node.body if not is_stub(line)]
@@ -43,6 +48,7 @@ class StubRemover:
                     if isinstance(method, ast.FunctionDef) and not is_blank(method):
                         method.body = [line for line in method.body if not is_stub(line)]
                 node.body = [line for line in node.body if not is_stub(line)] or node.body
+            self.latest[name] = text
             if not is_stub(node):
                 body.append(node)
         cell.body = body

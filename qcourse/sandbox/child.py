@@ -1,6 +1,8 @@
 """The only place where a student's code runs. Nothing that it sends back is trusted."""
 
+import builtins
 import contextlib
+import marshal
 import os
 import pickle
 import random
@@ -17,11 +19,13 @@ import numpy as np
 from qcourse.runtime.diagnosis import traits_of
 from qcourse.runtime.probes import Case, Function, error_reading, observe, with_mistake
 from qcourse.runtime.repair.workshop import Workshop
-from qcourse.sandbox import objects, wire
+from qcourse.sandbox import wire
 from qcourse.sandbox.notebook import Gap, Notebook
 from qcourse.sandbox.policy import OUT_OF_MEMORY, Plan, Policy
 from qcourse.sandbox.reach import Reach
+from qcourse.sandbox.test_cells import TestCells, builtin_kind, score_of
 
+COMMAND_OUTPUT = ".output"
 RENEW_SECONDS = 0.01
 GLANCE_SECONDS = 0.3  # for a statement that no function is known to need
 
@@ -55,21 +59,23 @@ class Server:
         self.namespace = notebook.namespace
         self.pauses: Iterator[list[str]] = iter(())
         self.met: set[Gap] = set()
+        self.output, notebook.shell.run_command = Path.cwd() / COMMAND_OUTPUT, self._run_command
 
     def serve(self) -> None:
         try:
-            request = self._exchange("ready", None)
+            request = self._exchange(wire.pack(["ready", None]))
             while True:
                 if request[0] != "serve_loan":  # all calls of one loan share one limit
                     _allow(self.policy.call_seconds)
                 try:
-                    reply = "done", getattr(self, request[0])(*request[1:])
+                    reply = wire.pack(["done", getattr(self, request[0])(*request[1:])])
                 except MemoryError:
                     raise
                 except BaseException as error:
                     self._met(error)
-                    reply = "raised", error_reading(error, self.namespace)
-                request = self._exchange(*reply)
+                    kind = {"kind": builtin_kind(error)}
+                    reply = wire.pack(["raised", error_reading(error, self.namespace) | kind])
+                request = self._exchange(reply)
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
 
@@ -83,9 +89,10 @@ class Server:
         """Prepares a run. The names in `lent` are bound to functions of another process."""
 
         def starting(text: str) -> None:
-            self._tell("starting", text)
+            self._tell(wire.pack(["starting", text]))
             is_patient = plan.is_trusted or text in plan.needed
-            _allow(self.policy.cell_seconds if is_patient else GLANCE_SECONDS)
+            seconds = self.policy.cell_seconds if is_patient else GLANCE_SECONDS
+            _allow(2 * self.policy.total_seconds if plan.runs_everything else seconds)
 
         for name, data in plan.files.items():
             with contextlib.suppress(OSError, ValueError):
@@ -123,9 +130,35 @@ class Server:
         namespace = with_mistake(self.namespace, name, mistake) if mistake else self.namespace
         return observe(probe, self._timed(namespace.get(name)), cases, namespace, self._met)
 
-    def do(self, operation: str, arguments: list[Any], named: dict[str, Any]) -> Any:
-        """The result, and the arguments as they are afterwards."""
-        return [objects.OPERATIONS[operation](*arguments, **named), [*arguments, *named.values()]]
+    def value_of(self, name: str) -> Any:
+        return wire.listed(self.namespace[name])
+
+    def serve_call(self, name: str, request: bytes) -> bytes:
+        return wire.serve_call(self.namespace[name], request)
+
+    serve_loan = serve_call  # in a child that ran the instructor's solution
+
+    def run_guard(self, code: bytes, functions: list[str], values: dict[str, Any]) -> Any:
+        """Runs a test in a child that holds no student's code. The `functions` are another's."""
+        _allow(self.policy.total_seconds)
+        scope = {"__name__": "__main__"} | values | {n: self._borrowed(n) for n in functions}
+        body, last = marshal.loads(code)
+        exec(body, scope)
+        return score_of(eval(last, scope))
+
+    def open_test_cells(self, *arguments: Any) -> None:
+        self.test_cells = TestCells(self.notebook, *arguments)
+
+    def in_test_cells(self, seconds: float, method: str, *arguments: Any) -> Any:
+        _allow(seconds)
+        return getattr(self.test_cells, method)(*arguments)
+
+    def become(self, command: list[str]) -> None:
+        """Turns this child into a shell that runs another's `!command` in the given folder."""
+        os.dup2(output := os.open(self.output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), 1)
+        os.dup2(output, 2)
+        os.chdir(command[1])
+        os.execve("/bin/bash", ["bash", "-c", command[0]], os.environ | {"PATH": os.defpath})
 
     def open_workshop(self, name: str, code: str, probe: Function, cases: list[Case]) -> None:
         self.workshop = Workshop(name, code, self.namespace, probe, cases)
@@ -133,24 +166,26 @@ class Server:
     def in_workshop(self, method: str, *arguments: Any) -> Any:
         return getattr(self.workshop, method)(*arguments)
 
-    def serve_loan(self, name: str, request: bytes) -> bytes:
-        """The other end of `_borrowed`, in a child that ran the instructor's solution."""
-        arguments, named = wire.unpack(request)
-        return wire.pack([self.namespace[name](*arguments, **named), [*arguments, *named.values()]])
-
     def _met(self, error: BaseException) -> None:
         self.met |= self.notebook.gaps_behind(error)
 
     def _borrowed(self, name: str) -> Function:
-        def borrowed(*arguments: Any, **named: Any) -> Any:
-            answer = self._exchange("borrow", [name, wire.pack([list(arguments), named])])
-            if answer is None:
-                raise TypeError(f"{name} cannot take these arguments")
-            returned, changed = wire.unpack(answer)
-            objects.copy_back([*arguments, *named.values()], changed)
-            return returned
+        """Stands for a function of another process."""
 
-        return borrowed
+        def send(request: bytes) -> bytes:
+            reply = self._exchange(wire.pack(["borrow", [name, request]]))
+            if not isinstance(reply, bytes):
+                raise getattr(builtins, reply[0])(reply[1])
+            return reply
+
+        return lambda *arguments, **named: wire.call_across(send, *arguments, **named)
+
+    def _run_command(self, command: str) -> str:
+        self.output.touch()
+        self._exchange(wire.pack(["command", [command, str(Path.cwd())]]))
+        text = self.output.read_text(errors="replace")
+        self.output.unlink()
+        return text
 
     def _timed(self, function: Any) -> Function:
         renew_at = 0.0
@@ -164,10 +199,10 @@ class Server:
 
         return timed
 
-    def _tell(self, kind: str, content: Any) -> None:
-        self.writer.write(wire.framed(wire.pack([kind, content], objects.keep)))
+    def _tell(self, message: bytes) -> None:
+        self.writer.write(wire.framed(message))
         self.writer.flush()
 
-    def _exchange(self, kind: str, content: Any) -> Any:
-        self._tell(kind, content)
+    def _exchange(self, message: bytes) -> Any:
+        self._tell(message)
         return pickle.loads(wire.unframed(self.reader.read, most=1 << 32))

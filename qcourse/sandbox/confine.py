@@ -16,6 +16,7 @@ import socket
 import sys
 import sysconfig
 import tempfile
+import termios
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -40,9 +41,14 @@ WRITE = (
 )
 SYSTEM = "/lib /lib64 /usr/lib /usr/lib64 /usr/share/zoneinfo /sys/devices/system/cpu"
 SYSTEM_FILES = "/etc/ld.so.cache /etc/localtime /proc/cpuinfo /dev/urandom"
+# What a `!command` may start. It takes the place of a confined process, and so is held alike.
+PROGRAMS = """
+    bash cat cp cut diff echo find grep gzip head ls mkdir mv pwd rm rmdir sed sort tail touch
+    uniq unzip wc
+"""
 
-# Missing on purpose: sockets, new processes, signals to others, ptrace, io_uring, shared memory,
-# and all that changes a file's owner, mode, times or length by its name.
+# Missing on purpose: connections, new processes, signals to others, ptrace, io_uring, shared
+# memory, and all that changes a file's owner, mode, times or length by its name.
 CALLS = """
     read readv pread64 write writev pwrite64 lseek close dup dup2 dup3 open openat ftruncate fsync
     stat fstat lstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64
@@ -52,7 +58,8 @@ CALLS = """
     setitimer getitimer alarm pause nanosleep clock_nanosleep select pselect6 poll ppoll
     clock_gettime clock_getres gettimeofday time times getrusage getrlimit sysinfo uname getrandom
     getpid getppid gettid getuid geteuid getgid getegid getcpu sched_getaffinity sched_yield
-    exit exit_group
+    exit exit_group execve arch_prctl set_tid_address getpgrp
+    epoll_create1 epoll_ctl epoll_wait epoll_pwait getsockname sendto recvfrom
 """
 CLONE_THREAD, PR_SET_PDEATHSIG = 0x10000, 1
 
@@ -84,7 +91,8 @@ def _sites() -> list[str]:
 
 def _readable() -> set[Path]:
     libraries = [*_sites(), f"{sys.base_prefix}/lib", f"{sys.prefix}/lib"]
-    names = *libraries, *SYSTEM.split(), *SYSTEM_FILES.split()
+    programs = (f"{folder}/{name}" for folder in ("/bin", "/usr/bin") for name in PROGRAMS.split())
+    names = *libraries, *SYSTEM.split(), *SYSTEM_FILES.split(), *programs
     return set(map(Path, filter(os.path.exists, names)))
 
 
@@ -98,7 +106,9 @@ def _landlock(scratch: Path, secrets: set[Path]) -> list[Step]:
     rules = Ruleset()
     for path in _around(frozenset(_readable()), frozenset(secrets)):
         with contextlib.suppress(OSError):  # what we cannot open, the child need not
-            rules.allow_path(path, READ if path.is_dir() else AccessFS.READ_FILE)
+            rules.allow_path(
+                path, AccessFS.EXECUTE | (READ if path.is_dir() else AccessFS.READ_FILE)
+            )
     for name in _sites():
         rules.allow_path(name, AccessFS.READ_DIR)  # imports list these
     rules.allow_path(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE)
@@ -124,6 +134,9 @@ def _call_rules() -> Filter:
             calls.allow(name)
     calls.allow("clone", args=[ArgCmp(0, CmpOp.MASKED_EQ, CLONE_THREAD, CLONE_THREAD)])
     calls.errno("clone3", errno.ENOSYS)  # its flags cannot be filtered; libc then uses clone
+    # asyncio wakes itself through a pair of stream sockets, which can reach nothing else.
+    calls.allow("socketpair", args={0: socket.AF_UNIX, 1: socket.SOCK_STREAM | socket.SOCK_CLOEXEC})
+    calls.allow("ioctl", args={1: termios.FIONBIO})
     calls.errno("ioctl", errno.ENOTTY)
     calls.allow("prlimit64", args={2: 0})  # reading limits only
     for command in fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC:

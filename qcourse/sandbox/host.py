@@ -64,9 +64,7 @@ class Sandbox:
         self.wait()
         ours, theirs = socket.socketpair()
         with theirs:
-            return Child(
-                self, self._ask(room.encode(), theirs.fileno()), ours, f"{self.home}/{room}"
-            )
+            return Child(self, self._ask(room.encode(), theirs.fileno()), ours, room)
 
     def reap(self, pid: int, grace: int) -> int | None:
         return self._ask(f"{pid} {grace}".encode())
@@ -91,10 +89,10 @@ class Budget:
 class Child:
     """One confined process. `ask` raises Stopped if the code breaks a limit or ends it."""
 
-    def __init__(self, sandbox: Sandbox, pid: int, channel: socket.socket, scratch: str) -> None:
+    def __init__(self, sandbox: Sandbox, pid: int, channel: socket.socket, room: str) -> None:
         self.sandbox, self.pid, self.channel, self.policy = sandbox, pid, channel, sandbox.policy
-        self.scratch, self.process = scratch, psutil.Process(pid)
-        self.lend: Callable[[str, bytes], bytes | None] = lambda *_: None
+        self.room, self.scratch, self.process = room, f"{sandbox.home}/{room}", psutil.Process(pid)
+        self.lend: Callable[[str, bytes], wire.Reply] = lambda *_: ("TypeError", "")
         self.running = ""  # the statement that it last said it would start
         self.budget, self.used = Budget(self.policy.total_seconds, self.policy.idle_seconds), 0.0
         self.looked = self.born = time.monotonic()
@@ -127,6 +125,8 @@ class Child:
                     self._send(self.lend(*content))
                 except Stopped as stop:
                     self.stop(stop.diagnosis)
+            elif kind == "command":
+                self._run_command(content)
             else:
                 return kind, content
             self.budget.cpu -= time.thread_time() - began  # our own work for it counts too
@@ -139,6 +139,17 @@ class Child:
     def stop(self, diagnosis: Diagnosis) -> NoReturn:
         self.close()
         raise Stopped(diagnosis)
+
+    def _run_command(self, command: Any) -> None:
+        """No child can start a process, so a second one in its folder becomes the program."""
+        with (
+            contextlib.closing(self.sandbox.fork(self.room)) as other,
+            contextlib.suppress(Stopped),
+        ):
+            other._send(("become", command))
+            other._receive()
+        self.budget.idle -= TICK  # or there would be no end of commands
+        self._send(None)
 
     def _send(self, message: Any) -> None:
         rest = memoryview(wire.framed(pickle.dumps(message)))

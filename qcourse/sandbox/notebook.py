@@ -21,9 +21,10 @@ from qcourse.lexing import blocks, defined_in, squeezed
 from qcourse.runtime.probes import error_reading
 from qcourse.runtime.readings import Reading
 from qcourse.runtime.stubs import StubRemover, is_blank
-from qcourse.sandbox.policy import SET_UP, Handout, Plan
+from qcourse.sandbox.lessons import importer
+from qcourse.sandbox.policy import SET_UP, TEST_MARKER, Handout, Plan
 from qcourse.sandbox.reach import Reach
-from qcourse.sandbox.shell import Shell
+from qcourse.sandbox.shell import Shell, close_figures
 from qcourse.sandbox.wants import want_of
 
 SELF_CHECK = re.compile(r"""self_check\(\s*["'](\w+)""")
@@ -71,7 +72,7 @@ def read_handout(shell: Shell, handout: Handout) -> dict[str, Given]:
                 imports = ast.alias in kinds and not SELF_CHECK.search(text)
                 defines = isinstance(node, names.DEFINITIONS) or imports
                 code = None
-                if defines or not (tests or ast.Call in kinds):
+                if defines or not (tests or {ast.Call, ast.Await} & kinds):
                     code = compile(text, shell.compile.cache(text), "exec")
                 given[squeezed(text)] = Given(code, "" if defines else tests)
     return given
@@ -82,6 +83,7 @@ class Notebook:
 
     def __init__(self, shell: Shell, handout: Handout) -> None:
         self.shell, self.namespace, self.exercises = shell, shell.user_ns, handout.exercises
+        self.helpers = handout.helpers
         self.given = read_handout(shell, handout)
         self.given_cells = dict([*handout.earlier, *handout.cells])
         self.gaps: dict[Any, set[Gap]] = {}
@@ -95,14 +97,35 @@ class Notebook:
         shell.ast_transformers.append(self.stubs)
 
     def run(self, plan: Plan, starting: Callable[[str], object]) -> Iterator[list[str]]:
-        """Pauses after each self-check, with the functions that it checks."""
+        """Pauses after each self-check, with the functions that it checks, and at each marker."""
         self.plan, self.starting = plan, starting
         self.namespace[SET_UP] = self._set_up
         if plan.forgiving:
             self.shell.compile.flags |= __future__.annotations.compiler_flag
+        self.replace_with(plan.right_code)
         for cell in plan.cells:
-            yield from self._cell(cell)
-        for _ in range(3 if plan.forgiving else 0):  # its cell may stand above one that it needs
+            yield from self.cell(cell)
+        self.retry_early_statements()
+
+    def cell(self, cell: str) -> Iterator[list[str]]:
+        marker, _, visible = (
+            cell.partition("\n") if cell.startswith(TEST_MARKER) else ("", "", cell)
+        )
+        yield from self._cell(visible)
+        yield from [[marker]] if marker else []
+        close_figures()
+
+    def replace_with(self, right_code: dict[str, str]) -> None:
+        """From now on, each of these names means what its code defines, in globals of its own."""
+        for name, code in right_code.items():
+            scope = {"__name__": "__main__", "__builtins__": importer(self.helpers).builtins}
+            with contextlib.suppress(Exception):  # the student's own then stays
+                exec(code, scope)
+                self.namespace[name] = self.pinned[name] = scope[name]
+
+    def retry_early_statements(self) -> None:
+        """A cell may stand above one that it needs."""
+        for _ in range(3 if self.plan.forgiving else 0):
             again, self.too_early = self.too_early, []
             for statement in again:
                 if not self.errors.keys().isdisjoint(statement.sets):
@@ -176,7 +199,8 @@ class Notebook:
         text, node, sets, uses = statement
         given, gaps = self.given.get(squeezed(text)), self.gaps_of(uses)
         if SET_UP in uses or (given and not given.code) or text in self.plan.slow:
-            if text not in self.plan.needed:
+            is_run = self.plan.runs_everything and text not in self.plan.slow
+            if not (is_run or text in self.plan.needed):
                 changed = sets if given or SET_UP in uses else sets | self._may_change(uses)
                 self._note(changed, gaps | {("skipped", text)})
                 return True

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from qcourse.sandbox.lessons import Lessons
 
 SET_UP = "_set_up"  # stands for the long definition in the set-up cell, which is seldom needed
+TEST_MARKER = "#qcourse-test "  # with a test's id, the line above the visible part of that test
 OUT_OF_MEMORY = 77  # a child's exit code
 
 
@@ -43,5 +44,7 @@ class Plan:
     files: dict[str, bytes] = field(default_factory=dict)
     forgiving: bool = False
     is_trusted: bool = False  # the solution, whose every statement gets the full time
+    runs_everything: bool = False  # demonstrations too, and each statement gets the full time
+    right_code: dict[str, str] = field(default_factory=dict)  # by exercise, to replace a wrong one
     slow: set[str] = field(default_factory=set)
     needed: set[str] = field(default_factory=set)  # to be run, though slow or a demonstration

@@ -1,8 +1,11 @@
-"""IPython as a notebook's kernel has it, with no screen, no history and no programs to start."""
+"""IPython as a notebook's kernel has it, with no screen and no history."""
 
 import ast
 import contextlib
 import functools
+import re
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -14,12 +17,26 @@ def _nothing(*_: Any, **__: Any) -> None:
     pass
 
 
+def close_figures(*_: Any, **__: Any) -> None:
+    """A kernel closes all figures when it has shown them: at `plt.show()`, and after each cell."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+        vars(pyplot)["show"] = close_figures
+
+
 class Shell(InteractiveShell):
     ask_exit = enable_gui = showtraceback = showsyntaxerror = showindentationerror = _nothing
-    system = _nothing  # in a kernel, a command that fails raises nothing either
+    run_command: Callable[[str], str]  # which returns the output of a `!command`
 
-    def getoutput(self, *_: Any, **__: Any) -> SList:
-        return SList()
+    def system(self, command: str) -> None:
+        """In a kernel, a command that fails raises nothing either."""
+        print(self.run_command(self.var_expand(command, depth=1)), end="")
+
+    def getoutput(self, command: str, split: bool = True, depth: int = 0) -> SList:
+        output = self.run_command(self.var_expand(command, depth=depth + 1))
+        if re.search(r"(?m)^bash: .*(fork|pipe error|Permission denied)", output):
+            raise ChildProcessError(f"the command `{command[:100]}`")
+        return SList(output.splitlines())
 
     def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
         return None, "agg"

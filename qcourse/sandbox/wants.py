@@ -21,6 +21,8 @@ def want_of(error: BaseException | None) -> str | None:
             break
         if isinstance(error, ImportError):
             return f"the library {error.name or ''} ({error})"
+        if isinstance(error, ChildProcessError):
+            return str(error)
         if isinstance(error, FileNotFoundError):
             return f"a file that was not handed in ({error})"
         if isinstance(error, AttributeError):

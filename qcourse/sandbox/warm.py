@@ -26,9 +26,10 @@ from qcourse.sandbox import child, wire
 from qcourse.sandbox.lessons import importer
 from qcourse.sandbox.notebook import UNPARSABLE, Notebook, statements
 from qcourse.sandbox.policy import Handout, Policy
-from qcourse.sandbox.shell import start_shell
+from qcourse.sandbox.shell import close_figures, start_shell
 
-ROOMS = "student", "lender", "reference"  # a scratch folder for each child that can run at a time
+# There is a scratch folder for each child that can run at a time.
+ROOMS = "student", "lender", "reference", "guard"
 
 
 def _import(libraries: list[str]) -> None:
@@ -47,6 +48,7 @@ def _warm_up(handout: Handout, home: Path) -> Notebook:
                 m for s in statements(notebook.shell, cell) for m in names.imports(s.node)
             ]
     _import(libraries)
+    close_figures()
     helpers = importer(handout.helpers)
     for name in handout.warm:
         with contextlib.suppress(Exception):  # which the test that imports it will report
@@ -166,7 +168,8 @@ def main() -> None:
                 else:
                     pid, grace = map(int, request.split())
                     code = _reap(pid, grace)
-                    _empty(rooms[children.pop(pid)])
+                    if (room := children.pop(pid)) not in children.values():
+                        _empty(rooms[room])  # a `!command` leaves it to its notebook
                     reply(code)
         finally:
             for pid, room in children.items():

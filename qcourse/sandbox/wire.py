@@ -1,11 +1,11 @@
 """Messages between the judge and a child. What a child sends is plain data, never a pickle."""
 
-import functools
+import itertools
 import numbers
 import random
 import struct
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterator, MappingView
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,22 +14,18 @@ import numpy as np
 
 MAX_BYTES = 8 << 20
 LENGTH = struct.Struct("!I")
-ARRAY, TUPLE, SET, NAMESPACE, INTEGER, GENERATOR, RANDOM, HANDLE = range(8)
+ARRAY, TUPLE, SET, NAMESPACE, INTEGER, GENERATOR, RANDOM, SCALAR = range(8)
 MAX_INTEGER_BYTES = 1024
+MAX_ITEMS = 100_000  # that are taken from an iterator
 BIT_GENERATORS = "PCG64", "PCG64DXSM", "SFC64"  # the state of others holds an unchecked index
 DTYPES = {np.dtype(code).name for code in "?bhilBHILefd"}
 
 
-@dataclass(frozen=True)
-class Handle:
-    """Stands for an object that stays where it is."""
-
-    number: int
-    kind: str
+Reply = bytes | tuple[str, str]  # to a call: what `serve_call` gave, or an error's name and text
 
 
-def _type_name(value: Any) -> Any:
-    return f"<a {type(value).__name__}>"
+class NotPlainData(Exception):
+    """A value cannot leave its process."""
 
 
 def framed(payload: bytes) -> bytes:
@@ -43,15 +39,14 @@ def unframed(read: Callable[[int], bytes], most: int = MAX_BYTES) -> bytes:
     return read(size)
 
 
-def pack(value: Any, otherwise: Callable[[Any], Any] = _type_name) -> bytes:
-    """`otherwise` says what is sent for anything that is not plain data."""
-    simplify = functools.partial(_simplify, otherwise)
-    return msgpack.packb(value, default=simplify, strict_types=True, unicode_errors="replace")
+def pack(value: Any) -> bytes:
+    """Raises NotPlainData for anything else."""
+    return msgpack.packb(value, default=_simplify, strict_types=True, unicode_errors="replace")
 
 
-def _simplify(otherwise: Callable[[Any], Any], value: Any) -> Any:
+def _simplify(value: Any) -> Any:
     def tagged(code: int, content: Any) -> Any:
-        return msgpack.ExtType(code, pack(content, otherwise))
+        return msgpack.ExtType(code, pack(content))
 
     if isinstance(value, np.ndarray) and value.dtype.name in DTYPES:
         return tagged(ARRAY, [value.dtype.name, list(value.shape), value.tobytes()])
@@ -60,7 +55,7 @@ def _simplify(otherwise: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, SimpleNamespace):
         return tagged(NAMESPACE, vars(value))
     if isinstance(value, np.generic) and value.dtype.name in DTYPES:
-        return value.item()
+        return tagged(SCALAR, np.array(value))
     if isinstance(value, str):
         return "".join(value)
     if type(value) is int and (size := value.bit_length() // 8 + 1) <= MAX_INTEGER_BYTES:
@@ -73,8 +68,7 @@ def _simplify(otherwise: Callable[[Any], Any], value: Any) -> Any:
         return tagged(GENERATOR, value.bit_generator.state)
     if type(value) is random.Random:
         return tagged(RANDOM, value.getstate())
-    other = otherwise(value)
-    return tagged(HANDLE, [other.number, other.kind]) if type(other) is Handle else other
+    raise NotPlainData(f"a {type(value).__name__} is not plain data")
 
 
 def unpack(payload: bytes, depth: int = 0) -> Any:
@@ -96,8 +90,8 @@ def unpack(payload: bytes, depth: int = 0) -> Any:
         if code == RANDOM:
             (generator := random.Random(0)).setstate(content)
             return generator
-        if code == HANDLE and [*map(type, content)] == [int, str]:
-            return Handle(*content)
+        if code == SCALAR and content.ndim == 0:
+            return content[()]
         return {TUPLE: tuple, SET: set}[code](content)
 
     if depth > 12:
@@ -112,3 +106,31 @@ def unpack(payload: bytes, depth: int = 0) -> Any:
         msgpack.UnpackException,
     ) as error:
         raise ValueError(str(error)) from error
+
+
+def call_across(send: Callable[[bytes], bytes], /, *arguments: Any, **named: Any) -> Any:
+    """Calls a function of another process, and repeats here what it did to its arguments."""
+    returned, changed = unpack(send(pack([list(arguments), named])))
+    for original, after in zip([*arguments, *named.values()], changed, strict=True):
+        if isinstance(original, np.ndarray | list) and pack(original) != pack(after):
+            original[:] = after
+        elif isinstance(original, dict | set):
+            original.clear()
+            original.update(after)
+        elif isinstance(original, np.random.Generator):
+            original.bit_generator.state = after.bit_generator.state
+        elif isinstance(original, random.Random):
+            original.setstate(after.getstate())
+    return returned
+
+
+def serve_call(function: Callable[..., Any], request: bytes) -> bytes:
+    """The other end of `call_across`."""
+    arguments, named = unpack(request)
+    return pack([listed(function(*arguments, **named)), [*arguments, *named.values()]])
+
+
+def listed(value: Any) -> Any:
+    """A result that a test can only have wanted the items of becomes a list."""
+    is_lazy = isinstance(value, Iterator | range | deque | MappingView)
+    return list(itertools.islice(value, MAX_ITEMS)) if is_lazy else value

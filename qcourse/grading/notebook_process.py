@@ -1,5 +1,6 @@
 """A notebook that runs in a confined child, as the judge sees it. No reply is trusted."""
 
+import builtins
 import pickle
 import threading
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from qcourse.runtime.diagnosis import Diagnosis, Traits, of_a_crash, raised
 from qcourse.runtime.readings import Reading
 from qcourse.sandbox.host import GARBLED, Budget, Child, Sandbox
 from qcourse.sandbox.policy import Plan
+from qcourse.sandbox.wire import Reply
 
 GLANCE_IDLE_SECONDS = 0.5  # that a run may sleep, unless a function needs a slow statement
 MAX_TEXT = 20_000
@@ -36,15 +38,21 @@ def forget_sandboxes() -> None:
 class Lends(Protocol):
     offered: tuple[str, ...]
 
-    def lend(self, name: str, request: bytes) -> bytes | None: ...
+    def lend(self, name: str, request: bytes) -> Reply: ...
 
 
 class Raised(Stopped):
     """The code raised an error, and its process lives on."""
 
-    def __init__(self, error: Reading) -> None:
-        super().__init__(of_a_crash(error, raised(error)))
-        self.name = error["error"]
+    def __init__(self, content: Any) -> None:
+        self.error, self.kind = _checked_error(content), error_kind(_field(content, "kind"))
+        super().__init__(of_a_crash(self.error, raised(self.error)))
+
+
+def error_kind(name: Any) -> str:
+    """The name if it is that of a built-in exception. Nothing else of it is kept."""
+    kind = vars(builtins).get(_text(name))
+    return name if isinstance(kind, type) and issubclass(kind, Exception) else "Exception"
 
 
 def checked_readings(content: Any, count: int) -> list[Reading]:
@@ -93,7 +101,7 @@ class Description(NamedTuple):
     gaps: set[tuple[str, str]]
 
 
-class Kernel:
+class NotebookProcess:
     """Its methods raise Stopped when the code breaks a limit or ends the process."""
 
     def __init__(
@@ -107,7 +115,8 @@ class Kernel:
         self.plan, self.lent = plan, lender.offered if lender else ()
         self.child: Child = sandbox(master).fork(room)
         self.child.lend = lender.lend if lender else self.child.lend
-        idle = self.policy.idle_seconds if plan.needed or plan.is_trusted else GLANCE_IDLE_SECONDS
+        is_patient = plan.needed or plan.is_trusted or plan.runs_everything
+        idle = self.policy.idle_seconds if is_patient else GLANCE_IDLE_SECONDS
         self.budget = Budget(self.policy.total_seconds, idle)
         self.last: Exchange = (), None
 
@@ -157,7 +166,7 @@ class Kernel:
         except Exception as error:  # a test would take it for the student's
             raise GraderFault(repr(error)) from error
         if kind != "done":
-            raise Raised(_checked_error(content))
+            raise Raised(content)
         self.last = request, content
         return content
 
