@@ -18,10 +18,10 @@ c.CourseDirectory.course_id = "qcourse"
 # Another number gives other generated test inputs.
 # c.QCourse.seed = 0
 
-# The zone of an LMS's local times, and of those that you type. The default is this machine's.
+# The zone in which times are shown, and read unless they name one. The default is this machine's.
 # c.QCourse.timezone = "Europe/Oslo"
 
-# Late work, once the assignment has a due date. The percentages are of the maximum.
+# Late work, once `qcourse due` has set a date. The percentages are of the maximum.
 # c.QCourse.late_policy = {"percent_per_day": 10, "grace_minutes": 15, "cap_percent": 50}
 
 # The tiers of the whole term, lowest first, each with the tier that it needs in an assignment.

@@ -6,10 +6,12 @@ import itertools
 import logging
 import sys
 from collections.abc import Iterator
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from dateutil.tz import tzlocal
 from filelock import FileLock, Timeout
 from traitlets import Bool, Dict, Float, Int, TraitError, Unicode
 from traitlets.config import Config, Configurable
@@ -33,7 +35,7 @@ class QCourse(Configurable):
     scratch_mb = Int(64, min=1, help="Size of the files that it writes.").tag(config=True)
     confine = Bool(True, help="False runs students' code with all your rights.").tag(config=True)
     seed = Int(0, help="Changes the generated test inputs.").tag(config=True)
-    timezone = Unicode("", help="The zone of an LMS's local times.").tag(config=True)
+    timezone = Unicode("", help="The zone of times that name none.").tag(config=True)
     late_policy = Dict(help="The fields of a LatePolicy.").tag(config=True)
     term_tiers = Dict(help="By tier, lowest first: each assignment's own tier.").tag(config=True)
 
@@ -88,10 +90,10 @@ class Course:
         )
 
     @functools.cached_property
-    def zone(self) -> ZoneInfo | None:
-        """None stands for this machine's."""
+    def zone(self) -> tzinfo:
+        """The zone in which times are typed and shown. The default is this machine's."""
         try:
-            return ZoneInfo(self.settings.timezone) if self.settings.timezone else None
+            return ZoneInfo(self.settings.timezone) if self.settings.timezone else tzlocal()
         except (ZoneInfoNotFoundError, ValueError):
             raise CourseError(f"{self.settings.timezone!r} is not a time zone.") from None
 
@@ -120,8 +122,12 @@ class Course:
         return self.root / "reports" / assignment
 
     def unplaced(self, assignment: str) -> Path:
-        """The list of the last download's files that fitted no student."""
+        """The list of the files and extensions that belong to nobody yet."""
         return self.reports(assignment) / "unplaced.txt"
+
+    def unplaced_lines(self, assignment: str) -> list[str]:
+        path = self.unplaced(assignment)
+        return path.read_text("utf-8").splitlines() if path.exists() else []
 
     def assignments(self) -> list[str]:
         """Ordinary nbgrader assignments too."""

@@ -41,23 +41,34 @@ class QuotedCsv(ExportPlugin):
             handed_in = {work.student_id: work for work in assignment.submissions}
             marks = self._marks(gradebook, assignment)
             none = [None, None, None, assignment.max_score]
-            for student in (s for s in gradebook.students if s.id in (ids or [s.id])):
-                work = handed_in.get(student.id)
+            # Work that came under another name than the student's id is in that student's row.
+            everyone = {student.id: student for student in gradebook.students}
+            filed_as = {row: folder for (row, folder) in marks if row in everyone}
+            aliases = set(filed_as.values()) - filed_as.keys()
+            totals = {folder: own for (_, folder), own in marks.items()}
+            for student in (
+                s for i, s in everyone.items() if i in (ids or [i]) and i not in aliases
+            ):
+                work = handed_in.get(folder := filed_as.get(student.id, student.id))
                 who = student.id, student.last_name, student.first_name, student.email
                 about = [assignment.name, assignment.duedate, work and work.timestamp]
                 texts = [as_text(text or "") for text in who]
-                yield [*about, *texts, *marks.get(student.id, none)]
+                yield [*about, *texts, *totals.get(folder, none)]
 
-    def _marks(self, gradebook: Any, assignment: Any) -> dict[str, Totals]:
-        """Of our own assignments, only final marks leave the course."""
+    def _marks(self, gradebook: Any, assignment: Any) -> dict[tuple[str, str], Totals]:
+        """Of our own assignments, only final marks leave the course.
+
+        They are by the student's id and the one that their work is filed under.
+        """
         course = Course(CourseDirectory(config=self.config), self.config)
         is_graded_here = assignment.submissions and is_ours(course, assignment.name)
         master = load_master(course, assignment.name) if is_graded_here else None
         if master and not has_stock_marks(course, master):
             _, cards = scorecards(course, master, gradebook)
-            cards = [card for card in cards if card.state == FINAL]
+            cards = [card for card in cards if card.state == FINAL and not card.is_excused]
         else:
             cards = ordinary_cards(assignment)
         return {
-            c.student: [(c.score or 0) + c.penalty, c.penalty, c.score, c.max_score] for c in cards
+            (c.row_id, c.student): [(c.score or 0) + c.penalty, c.penalty, c.score, c.max_score]
+            for c in cards
         }

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,15 @@ from qcourse.build import release
 from qcourse.build.generate import record_cells
 from qcourse.build.master import load_master
 from qcourse.build.sources import is_ours
-from qcourse.course import Course
+from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADER_ERROR, Master
 from qcourse.grading.workers import grade_all
-from qcourse.records.decisions import AllDecisions, Decisions
+from qcourse.records.decisions import AllDecisions
 from qcourse.records.gradebook import Book, opened, points_in
 from qcourse.records.ordinary import has_stock_marks, ordinary_cards
+from qcourse.records.people import Person
+from qcourse.records.placing import place_work
 from qcourse.records.scorecard import (
     NOT_GRADED_YET,
     TESTS_CHANGED,
@@ -27,7 +29,8 @@ from qcourse.records.scorecard import (
     current_result,
 )
 from qcourse.records.store import Store, copy_stamps, store_of
-from qcourse.records.whole_class import scorecards, unscored_class, write_class
+from qcourse.records.times import for_gradebook, in_zone
+from qcourse.records.whole_class import scorecards, unscored_class
 from qcourse.reports.beside_grading import (
     grade_and_keep,
     grade_and_render,
@@ -38,9 +41,9 @@ from qcourse.reports.beside_grading import (
 from qcourse.reports.class_files import write_class_files
 from qcourse.reports.feedback import is_current, write_feedback
 from qcourse.reports.hand_back import remove_if_stale
-from qcourse.reports.term_table import write_term
+from qcourse.reports.upload import remove_stale_sheets
 
-Decide = Callable[[Decisions], None]
+Decide = Callable[[AllDecisions, list[Scorecard]], contextlib.AbstractContextManager[None]]
 FEWEST_PAGES_FOR_A_POOL = 300
 
 
@@ -61,22 +64,32 @@ def _record_points(course: Course, master: Master) -> None:
 
 
 def record(course: Course, master: Master, decide: Decide | None = None) -> list[Scorecard]:
-    """Brings the gradebook up to date with the stored results, and with any decision."""
+    """Brings the gradebook up to date with the stored results, in one transaction.
+
+    `decide` may change the decisions first. It is a context, so it can still refuse the outcome.
+    """
     _record_points(course, master)
     with opened(course) as gradebook:
-        decided = AllDecisions(gradebook)
-        if decide:
-            decide(decided[master.name])
-        book, cards = scorecards(course, master, gradebook, decided)
-        write_class(book, decided, cards)
+        decided, cards = AllDecisions(course, gradebook), list[Scorecard]()
+        with decide(decided, cards) if decide else contextlib.nullcontext():
+            book, cards[:] = scorecards(course, master, gradebook, decided)
+        remove_stale_sheets(course, master, cards)
+        decided.write()
+        book.write(cards)
+    write_whole(course.unplaced(master.name), "\n".join(decided.unplaced).encode())
     for card in (card for card in cards if not card.is_absent):
         store_of(course, master.name, card.student).resubmitted.unlink(missing_ok=True)
     return cards
 
 
-def due_date(course: Course, master: Master) -> datetime | None:
+def due_date(course: Course, master: Master, new: datetime | None = None) -> datetime | None:
+    """The class's due date, which is set first if a `new` one is given."""
+    _record_points(course, master)
     with opened(course) as gradebook:
-        return gradebook.find_assignment(master.name).duedate
+        assignment = gradebook.find_assignment(master.name)
+        due = assignment.duedate = for_gradebook(new) or assignment.duedate
+        gradebook.db.commit()
+    return due and in_zone(due.replace(tzinfo=UTC), course.zone)
 
 
 def build(course: Course, master: Master) -> list[str]:
@@ -89,7 +102,7 @@ def build(course: Course, master: Master) -> list[str]:
 def _grade_each(course: Course, master: Master, due: list[Store], scheduler: str | None) -> None:
     _record_points(course, master)
     with opened(course) as gradebook:
-        book, decided = Book(gradebook, master), AllDecisions(gradebook)
+        book, decided = Book(gradebook, master), AllDecisions(course, gradebook)
         cards = {card.student: card for card in unscored_class(course, book, decided)}
 
     jobs: Iterable[tuple[Store, Any]] = ((store, (store, cards[store.student])) for store in due)
@@ -159,24 +172,26 @@ def report(
         return _write(course, master, cards, only)
 
 
-def report_term(course: Course, partial: bool) -> list[str]:
-    """Refreshes each assignment that has work, and writes the term's table and page."""
+def refresh_term(
+    course: Course, with_reports: bool = True
+) -> tuple[dict[str, Master], dict[str, list[Scorecard]], list[Person]]:
+    """Our assignments, the cards of all in the order of their due dates, and the list of people."""
     names = course.assignments()
     masters = {name: load_master(course, name) for name in names if is_ours(course, name)}
     masters = {name: one for name, one in masters.items() if not has_stock_marks(course, one)}
     cards: dict[str, list[Scorecard]] = {name: [] for name in names}
     for name, master in masters.items():
         if submissions(course, master) or course.students(name, "autograded"):
-            cards[name] = report(course, master)
+            cards[name] = (report if with_reports else record)(course, master)
     with opened(course) as gradebook:
+        people = AllDecisions(course, gradebook).people
         for assignment in gradebook.assignments:
             if assignment.name in cards.keys() - masters.keys():
                 cards[assignment.name] = ordinary_cards(assignment)
+                place_work(assignment.name, people, cards[assignment.name])
         due = {one.name: one.duedate for one in gradebook.assignments}
-    cards = {name: cards[name] for name in sorted(names, key=lambda n: due.get(n) or datetime.max)}
-    if not any(cards.values()):
-        raise CourseError("Nothing is graded yet. Run `qcourse grade ASSIGNMENT` first.")
-    return write_term(course, masters, cards, partial)
+    in_order = sorted(names, key=lambda name: due.get(name) or datetime.max)
+    return masters, {name: cards[name] for name in in_order}, people
 
 
 def _with_work(cards: list[Scorecard], only: Collection[str] | None) -> list[Scorecard]:

@@ -22,13 +22,16 @@ notebook. Write your code in place of `raise NotImplementedError()`, then run th
 
 
 def copy_part(part: str, folder: Path) -> None:
-    """Copies a file or a folder of the template, but replaces no file."""
+    """Copies a file or a folder of the template, but replaces no file that has anything in it.
+
+    Each arrives whole or not at all. An empty one is what a killed run of 0.2.0 left.
+    """
     for path in [TEMPLATE / part, *(TEMPLATE / part).rglob("*")]:
         target = folder / (own := path.relative_to(TEMPLATE))
         is_litter = re.search(r"(^|/)(\.|__pycache__)|\.png$", own.as_posix())
-        if path.is_file() and not is_litter and not target.exists():
+        if path.is_file() and not is_litter and not (target.exists() and target.stat().st_size):
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target)
+            Path(shutil.copyfile(path, target.with_name(".partial"))).replace(target)
 
 
 def new_course(folder: Path) -> None:

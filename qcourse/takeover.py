@@ -8,12 +8,17 @@ import fnmatch
 import functools
 import glob
 from collections.abc import Callable
+from datetime import UTC
+from pathlib import Path
 from typing import Any
 
+from nbgrader.api import Gradebook, InvalidEntry
 from nbgrader.apps.api import NbGraderAPI
+from nbgrader.apps.baseapp import NbGrader
 from nbgrader.converters import Autograde, GenerateAssignment, GenerateFeedback, NbGraderException
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 from nbgrader.utils import temp_attrs
+from traitlets.config import Application
 
 from qcourse import pipeline
 from qcourse.build.master import load_master
@@ -23,6 +28,7 @@ from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
 from qcourse.records.gradebook import opened, points_in
 from qcourse.records.scorecard import OUT_OF_DATE
+from qcourse.records.times import for_gradebook, read_time
 from qcourse.records.whole_class import scorecards
 from qcourse.reports.summary import summary
 
@@ -152,10 +158,30 @@ def _listing(stock: Callable[[Any, str], set[str]]) -> Callable[[Any, str], set[
     return get_autograded_students
 
 
+def _dating(stock: Callable[..., Any]) -> Callable[..., Any]:
+    """nbgrader reads a typed due date as UTC, even with `-0400` or `EDT` after it."""
+
+    @functools.wraps(stock)
+    def set_assignment(gradebook: Any, name: str, **fields: Any) -> Any:
+        if isinstance(text := fields.get("duedate"), str) and text.strip():
+            # Formgrader may run outside the course, but its form has a field for the zone.
+            zone = Course.here().zone if Path("nbgrader_config.py").exists() else UTC
+            try:
+                fields["duedate"] = for_gradebook(read_time(text, zone))
+            except CourseError as error:
+                # A command ends with this one line. Formgrader's server must go on.
+                is_command = isinstance(Application._instance, NbGrader)
+                raise (SystemExit if is_command else InvalidEntry)(f"Error: {error}") from None
+        return stock(gradebook, name, **fields)
+
+    return set_assignment
+
+
 @functools.cache
 def install() -> None:
     steps = {GenerateAssignment: _generate, Autograde: _autograde, GenerateFeedback: _feedback}
     for converter, step in steps.items():
         converter.start = _converting(converter.start, step)
     ExchangeReleaseFeedback.start = _releasing(ExchangeReleaseFeedback.start)
+    Gradebook.update_or_create_assignment = _dating(Gradebook.update_or_create_assignment)
     NbGraderAPI.get_autograded_students = _listing(NbGraderAPI.get_autograded_students)

@@ -21,6 +21,8 @@ from qcourse.source import JSON, read_source
 COPY = "before-upgrade"
 # The `fingerprint` of each source notebook of 0.1.0.
 SHIPPED = {"39fdc1fd332a5d57", "3c1bc65fe58d7810", "e312d8b20b00e98a"}
+# Any other metadata of a notebook, such as its kernel, is the instructor's, and is carried over.
+NOT_OWN = "qcourse", "language_info", "widgets"
 MARKS_IMPORT = re.compile(
     r"(?m)^( *)from qcourse\.marking import (?:Marks, cases|cases, Marks|(cases))$"
 )
@@ -35,6 +37,11 @@ def fingerprint(notebook: JSON) -> str:
     ]
     content = json.dumps([cells, notebook["metadata"]["qcourse"]], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def _has_extras(notebook: JSON) -> bool:
+    """Whether a cell has an edit that the fingerprint does not see."""
+    return any(c.get("attachments") or c["metadata"].get("tags") for c in notebook["cells"])
 
 
 def _save_copy(course: Course) -> Path:
@@ -130,11 +137,12 @@ def upgrade(course: Course) -> list[str]:
     _add_term_tiers(course)
     said = [f"A copy of the course as it was is in {copy.name}/."]
     for name, notebook in old.items():
-        if name in shipped and fingerprint(notebook) in SHIPPED:
-            release = TEMPLATE / "release" / name / f"{name}.ipynb"
-            handed_out.remember(course, name, name, read_source(release))
-            write_whole(course.notebook("release", name), release.read_bytes())
-            _write(course.notebook("source", name), shipped[name])
+        if name in shipped and fingerprint(notebook) in SHIPPED and not _has_extras(notebook):
+            release = read_source(TEMPLATE / "release" / name / f"{name}.ipynb")
+            handed_out.remember(course, name, name, release)
+            own = {key: value for key, value in notebook["metadata"].items() if key not in NOT_OWN}
+            for step, new in ("release", release), ("source", shipped[name]):
+                _write(course.notebook(step, name), new | {"metadata": new["metadata"] | own})
             said.append(f"{name}: you had not edited it, so it is now the current lesson.")
             continue
         try:

@@ -2,12 +2,13 @@
 
 import io
 import zipfile
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 
 from qcourse.build.master import load_master
 from qcourse.course import Course
+from qcourse.errors import CourseError
 from qcourse.intake.load import load
 from qcourse.records.attempts import Attempts, stamp_in
 from qcourse.records.times import read_time
@@ -30,7 +31,7 @@ submission_2:
     :email: b@example.test
   :created_at: 2024-09-25 01:00:00.000000000 Z
 """
-SEEN = datetime(2024, 9, 24, 19, 26)  # 21:26 in Oslo
+SEEN = datetime(2024, 9, 24, 19, 26, tzinfo=UTC)  # 21:26 in Oslo
 
 # The files, then each of the two namesakes' ids, their name, and the first one's time.
 DOWNLOADS = {
@@ -220,13 +221,17 @@ def test_a_download_is_recognised(course, instructor, tmp_path, layout, form):
         )
     intake = load(course, load_master(course, "frozenlake"), path)
     assert (intake.system, intake.students, intake.new) == (layout.split(",")[0], 2, 2)
-    assert intake.unplaced == ["stray.doc: its name fits no student"]
+    assert list(intake.unplaced) == ["stray.doc: its name fits no student"]
     one, two = (Attempts(course, "frozenlake", student) for student in (first, second))
     assert {
         n.split("/")[-1] if d == PNG else d for n, d in one.files().items() if n != "receipt.txt"
     } == {NEW, "policy.png"}
     assert {OTHER, OLD} & set(two.files().values()) == {OTHER}
-    assert (one.current.name, read_time(stamp_in(one.folder)), one.current.late) == (
+    assert (
+        one.current.name,
+        ((stamp := stamp_in(one.folder)) and read_time(stamp, UTC)) or None,
+        one.current.late,
+    ) == (
         name,
         time,
         "Canvas" in layout,
@@ -294,9 +299,9 @@ def test_several_people_never_become_one_student(desk, names):
     ["2024-09-24 19:26:00 UTC", "2024-09-24 20:26:00 +0100", "2024-09-24 21:26 Europe/Oslo", "2024-09-24T19:26Z", "Sep 24 2024 7:26 PM"],
 )  # fmt: skip
 def test_a_timestamp_is_read_with_its_zone(text):
-    assert read_time(text) == SEEN
-    with pytest.raises(ValueError, match="no time zone"):
-        read_time("2024-09-24 11:26:00 XYZ")
+    assert read_time(text, UTC) == SEEN
+    with pytest.raises(CourseError, match="no time zone"):
+        read_time("2024-09-24 11:26:00 XYZ", UTC)
 
 
 def test_an_older_download_does_not_replace_later_work(course, instructor, tmp_path):

@@ -8,12 +8,8 @@ import pytest
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Autograded, AutoMark
 from qcourse.intake.load import _safe
-from qcourse.records.decisions import Decisions
 from qcourse.records.facts import BookEntry, HandMark, bases
-from qcourse.records.matching import match
-from qcourse.records.roster import Person, Roster
 from qcourse.records.scorecard import EXCUSED, MISSING, Scorecard, add_up, of_an_absentee
-from qcourse.records.students import students_in
 from qcourse.records.times import shown_time
 from qcourse.reports.class_files import as_text
 from qcourse.reports.forms import without_gallery
@@ -88,35 +84,6 @@ def test_a_questions_mean_leaves_out_blanks_until_all_is_marked(masters, scored)
 def test_full_marks_and_extra_credit_fall_in_the_last_bar():
     cards = [card("a", score=score, max_score=50) for score in (0, 4.9, 5, 44, 50, 60, None)]
     assert histogram(cards) == [2, 1, 0, 0, 0, 0, 0, 0, 1, 2]
-
-
-def test_one_kind_of_id_serves_for_a_whole_sheet():
-    people = [Person(["1", "2"]), Person(["2", "3"]), Person(["9", "04"])]
-    found = match(Roster("Canvas", people), [card(n) for n in "234"])
-    assert [(person.id, own.student) for person, own in found.pairs] == [("1", "2"), ("2", "3"), ("9", "4")]  # fmt: skip
-
-
-def test_rows_and_teams_that_cannot_be_told_apart_are_refused():
-    with pytest.raises(CourseError, match="several rows"):
-        match(Roster("Canvas", [Person(["7"]), Person(["07"])]), [card("7")])
-    people = [Person(["1"], teams=["Team A"]), Person(["2"], teams=["team-a"])]
-    with pytest.raises(CourseError, match="Several teams"):
-        match(Roster("Moodle", people, has_teams=True), [card("5", "Team A", "Moodle")])
-
-
-def test_sheets_of_sections_add_up_and_a_newer_one_replaces_its_own():
-    decisions = Decisions()
-    for ids in "12", "34", "25":
-        decisions.add_sheet(Roster("Canvas", [Person([n]) for n in ids]))
-    assert [person.id for sheet in decisions.sheets for person in sheet.people] == [*"3425"]
-
-
-def test_namesakes_with_different_emails_stay_apart_in_the_term():
-    def moodle(n):
-        people = [Person([n], "Li Ming", f"{n}@example.test")]
-        return [card(n, "Li Ming", "Moodle", has_lasting_id=False, people=people, roster="Moodle")]
-
-    assert len(students_in({"a": moodle("1"), "b": moodle("2")})) == 2
 
 
 def test_a_month_that_differs_between_languages_is_not_guessed():

@@ -68,11 +68,11 @@ def test_only_our_own_marks_are_replaced_unasked(desk):
     desk.download({"a_11_901_f.ipynb": solved("qtable"), "b_12_902_f.ipynb": solved("qtable")})
     output, filled = desk.filled(CANVAS)
     assert [row[6] for row in filled[2:4]] == ["17.6", "3"]
-    assert "did not write, which only --column 'Q-table (71)' replaces (1): b (12)" in output
+    assert "did not write, which only --overwrite replaces (1): b (12)" in output
     desk.download({"a_11_903_f.ipynb": solved("qtable", table_bytes="return 0")})
     uploaded = CANVAS.replace("7.5,,", "7.5,17.60,")
     assert [row[6] for row in desk.filled(uploaded)[1][2:4]] == ["16", "3"]
-    assert [row[6] for row in desk.filled(uploaded, "--column", "Q-table")[1][2:4]] == [
+    assert [row[6] for row in desk.filled(uploaded, "--overwrite")[1][2:4]] == [
         "16",
         "17.6",
     ]
@@ -160,10 +160,10 @@ SAVED = {
 def test_a_sheet_that_went_through_excel_reads_like_a_clean_one(tmp_path, text, column, form):
     (path := tmp_path / "sheet.csv").write_bytes(SAVED[form](text))
     sheet = read_sheet(path, "qtable", None)
-    assert (sheet.column, sheet.maximum(sheet.people[0])) == (column, 20)
-    assert [person.id for person in sheet.roster.people] == ["11", "12", "13", "14"]
+    assert (sheet.column, sheet.maximum(sheet.student_rows[0])) == (column, 20)
+    assert [person.id_of("Moodle qtable") for person in sheet.people] == ["11", "12", "13", "14"]
     assert sheet.rows[0][:5] == rows(text)[0][:5]
-    assert "Zoë" in "".join(sheet.people[0])
+    assert "Zoë" in "".join(sheet.student_rows[0])
 
 
 def test_a_worksheet_in_another_language(tmp_path):
@@ -173,7 +173,7 @@ def test_a_worksheet_in_another_language(tmp_path):
     text = "\n".join([heading, *MOODLE.splitlines()[1:]]).replace("Participant ", "Teilnehmer/in")
     (path := tmp_path / "sheet.csv").write_text(semicolons(text), "utf-8")
     sheet = read_sheet(path, "qtable", None)
-    assert (sheet.column, sheet.maximum(sheet.people[0]), sheet.roster.people[0].id) == (
+    assert (sheet.column, sheet.maximum(sheet.student_rows[0]), sheet.people[0].id_of()) == (
         3,
         20,
         "11",
@@ -195,7 +195,7 @@ def test_a_worksheet_in_another_language(tmp_path):
         (CANVAS.replace("20.00", ""), "Points Possible"),
         (CANVAS.replace('"Pdf, Pat"', "Pdf, Pat,,"), "more cells than the heading"),
         ("name,mark\nAda,3\n", "neither a Canvas gradebook"),
-        ("PK\x03\x04", "is a workbook"),
+        ("PK\x03\x04", "no table that can be read"),
     ],
 )
 def test_an_ambiguous_sheet_names_the_cause(tmp_path, text, cause):

@@ -1,9 +1,8 @@
 """Rosters, lateness, extensions, appeals and the table of the whole term."""
 
 import csv
-import random
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 from bs4 import BeautifulSoup
@@ -17,11 +16,8 @@ from qcourse.grading.model import GRADED, Autograded
 from qcourse.grading.submission import choose
 from qcourse.records.facts import BookEntry
 from qcourse.records.lateness import penalty_of
-from qcourse.records.matching import match
-from qcourse.records.roster import Person, Roster
 from qcourse.records.scorecard import Scorecard
-from qcourse.records.students import students_in
-from qcourse.records.times import shown_time, typed_time
+from qcourse.records.times import read_time, shown_time
 from tests.notebooks import answer_question, blank, by_id, cell, load, saved, solved
 
 RIGHT, WEAKER = solved("qtable"), solved("qtable", grid_reward="return 0")  # 88 and 82 marks
@@ -100,46 +96,7 @@ def test_no_time_is_guessed():
     assert shown_time("1 May 2024, 12:05 AM") == datetime(2024, 5, 1, 0, 5)
     for text in "01/02/2027 10:00", "2027-03-01", "2027-13-45 10:00", "tomorrow":
         with pytest.raises(CourseError, match="Write it as"):
-            typed_time(text, None)
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_a_name_pairs_only_when_it_is_unique_on_both_sides(seed):
-    rng = random.Random(seed)
-    names = [
-        rng.choice(["Zoë Van Dam", "Li Ming", "Ada O'Neil", "Bo Ek", "Cy Ek"]) for _ in range(6)
-    ]
-    people = [Person([str(n)], name) for n, name in enumerate(names)]
-    cards = {
-        card(str(5 - n), " ".join(name.replace("ë", "e").split(" ", 1)[::-1])): people[n]
-        for n, name in enumerate(names)
-        if rng.random() < 0.7
-    }
-    found = match(Roster("Brightspace", people), list(cards))
-    assert {c: p for p, c in found.pairs} == {c: p for c, p in cards.items() if names.count(p.name) == 1}  # fmt: skip
-    assert {c for _, c in found.namesakes} == {c for c, p in cards.items() if names.count(p.name) > 1}  # fmt: skip
-
-
-def test_the_term_joins_moodles_numbers_by_email_or_by_a_name_that_is_unique():
-    def moodle(number, name, *people):
-        return card(number, name, "Moodle", has_lasting_id=False, people=[*people], roster="Moodle")
-
-    one, two = (Person([n], "Bo Ek", f"{n}@example.test") for n in "12")
-    cards = {
-        "a": [moodle("1", "Ada Lo"), moodle("2", "Li Ming"), moodle("3", "Li Ming"), moodle("4", "Bo Ek", one), moodle("5", "Bo Ek", two)],
-        "b": [moodle("6", "Li Ming"), moodle("7", "Ada Lo"), moodle("1", "Team", one, two)],
-    }  # fmt: skip
-    found = {
-        s.id: ([c.student for c in s.cards.values()], s.has_namesake) for s in students_in(cards)
-    }
-    assert found == {
-        "1": (["1", "7"], False),
-        "1@example.test": (["4", "1"], False),
-        "2@example.test": (["5", "1"], False),
-        **{n: ([n], True) for n in "236"},
-    }
-    apart = {"a": [card("1", "Li Ming", "Canvas")], "b": [card("2", "Li Ming", "Canvas")]}
-    assert [student.id for student in students_in(apart)] == ["1", "2"]
+            read_time(text, UTC)
 
 
 def test_only_work_made_from_the_source_is_taken_for_it(masters):

@@ -37,7 +37,9 @@ def grade_and_say(
 @click.command()
 @click.argument("assignment")
 @click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option("--student", metavar="ID", help="Grade only this student, whose work PATH is.")
+@click.option(
+    "--student", metavar="ID", help="Grade only this student, whose work PATH is. Any id will do."
+)
 @click.option(
     "--force",
     is_flag=True,
@@ -53,6 +55,12 @@ def grade(
     a zip. Without it, what is in submitted/ is graded.
     """
     with working_on(assignment, grades_here=not scheduler) as (course, master):
+        if student and student not in course.students(assignment, "submitted"):
+            from qcourse.cli.students import meant_by
+
+            # The student's work may be filed under another of their ids.
+            if (card := meant_by(course, master, student)) and not card.is_absent:
+                student = card.student
         if path:
             from qcourse.intake.load import take_in
 

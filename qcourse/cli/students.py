@@ -1,7 +1,6 @@
 """The commands for one student: an extension, an appeal, and their attempts."""
 
 import os
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import click
@@ -17,14 +16,13 @@ if TYPE_CHECKING:
 LENGTH = click.FloatRange(0, 10_000)
 
 
-def _meant(course: "Course", master: "Master", text: str) -> "Scorecard | None":
+def meant_by(course: "Course", master: "Master", text: str) -> "Scorecard | None":
     """The one student whom this id, login, email or name fits, if any."""
     from qcourse import pipeline
-    from qcourse.records.whole_class import called
+    from qcourse.records.placing import called
 
     pipeline.submissions(course, master)
-    found = called(text, pipeline.record(course, master))
-    if found[1:]:
+    if (found := called([text], pipeline.record(course, master))[text])[1:]:
         raise CourseError(f"{text!r} fits {' and '.join(c.who for c in found)}. Give the id.")
     return found[0] if found else None
 
@@ -33,7 +31,7 @@ def _who_handed_in(course: "Course", master: "Master", text: str) -> str:
     known = course.students(master.name, "submitted")
     if text in known:
         return text
-    if not (known and (card := _meant(course, master, text))) or card.student not in known:
+    if not (known and (card := meant_by(course, master, text))) or card.is_absent:
         raise CourseError(f"No student with the id or name {text!r} has handed in {master.name}.")
     return card.student
 
@@ -62,40 +60,31 @@ def extend(
     STUDENT is an id, a login, an email or a name. It replaces any earlier extension.
     """
     from qcourse import pipeline
-    from qcourse.records.decisions import Decisions
-    from qcourse.records.times import typed_time
-    from qcourse.records.whole_class import called
+    from qcourse.records.decisions import deciding
+    from qcourse.records.people import Extension
+    from qcourse.records.placing import called
+    from qcourse.records.times import as_stamp, read_time, with_zone
 
     if (days is None and hours is None) == (until is None):
         raise click.UsageError("Give either --days or --hours, or else --until.")
     with working_on(assignment) as (course, master):
-        card, length = _meant(course, master, student), timedelta(days or 0, hours=hours or 0)
-        due = pipeline.due_date(course, master)
-        if until and not due:
-            raise CourseError(
-                f"{assignment} has no due date. Set it with `nbgrader db assignment add "
-                f'{assignment} --duedate="2027-03-01 23:59 UTC"`, or use --days.'
-            )
-        if until and due and (length := typed_time(until, course.zone) - due) < timedelta():
-            raise CourseError(f"{until} is before the due date, {due:%Y-%m-%d %H:%M} UTC.")
-        who = card.student if card and not card.is_absent else student
-
-        def decide(decisions: Decisions) -> None:
-            for text in [t for t in decisions.extensions if card and called(t, [card])]:
-                del decisions.extensions[text]
-            if length or (card and not card.is_absent):
-                decisions.extensions[who] = length.total_seconds()
-
-        cards = pipeline.report(course, master, decide=decide)
-        given = (
-            f"an extension of {length / timedelta(days=1):.3g} days" if length else "no extension"
-        )
-        date = f" It is due at {due + length:%Y-%m-%d %H:%M} UTC." if due else ""
-        say([f"{card.who if card else student} has {given} for {assignment}.{date}"])
-        if card and not card.is_absent:
-            say([_mark_of(called(who, cards)[0])])
-        elif length and not (card and card.people):
-            say([f"Nobody is known as {student!r} yet. It applies once work comes under it."])
+        end = None if until is None else read_time(until, course.zone)
+        card, due = meant_by(course, master, student), pipeline.due_date(course, master)
+        if end and due and end.timestamp() < due.timestamp():
+            raise CourseError(f"{until} is before the due date, {with_zone(due)}.")
+        extension = Extension(days or 0, hours or 0, as_stamp(end) if end else "")
+        with deciding(course) as decided:  # the next look at the class gives it to its person
+            decided[assignment].extensions.pop(student, None)
+            if card or any(extension):
+                decided[assignment].extensions[student] = extension
+        found = called([student], pipeline.report(course, master))[student]
+    given = "an extension" if any(extension) else "no extension"
+    date = f" It is due at {with_zone(found[0].due)}." if found and found[0].due else ""
+    say([f"{found[0].who if found else student} has {given} for {assignment}.{date}"])
+    if found and not found[0].is_absent:
+        say([_mark_of(found[0])])
+    elif any(extension) and not found:
+        say([f"Nobody is known as {student!r} yet. It applies once somebody is."])
 
 
 @click.command()
@@ -114,7 +103,8 @@ def appeal(assignment: str, student: str) -> None:
         store.attempts.settle()
         failing = failing_inputs(master, store.attempts.files())  # grading ends the warm process
         cards, _ = pipeline.grade(course, master, [store], force=True)
-        card = next(card for card in cards if card.student == store.student)
+        if not (card := next((card for card in cards if card.student == store.student), None)):
+            raise CourseError(f"Other work of the same person counts in place of {student}.")
         pipeline.raise_on_faults([card])
         path = course.reports(assignment) / "appeals" / f"{card.student}.txt"
         whole = [_mark_of(card), *account_of(master, card, failing, in_full=True), ""]
@@ -135,22 +125,24 @@ def attempts(
     assignment: str, student: str, use: int | None, time: str | None, accept: bool
 ) -> None:
     """List a student's attempts, or decide about the one that counts."""
-    from qcourse import pipeline
     from qcourse.cli.grading import grade_and_say
+    from qcourse.records.decisions import deciding
     from qcourse.records.store import store_of
-    from qcourse.records.times import as_stamp, typed_time
+    from qcourse.records.times import read_time
 
     with working_on(assignment) as (course, master):
         student = _who_handed_in(course, master, student)
-        stamp = time and as_stamp(typed_time(time, course.zone))
+        handed_in = time and read_time(time, course.zone)
         known = store_of(course, assignment, student).attempts
         known.settle()
         if use is not None:
             known.choose(use)
-        if stamp:
-            known.set_time(stamp)
-        if accept:
-            pipeline.record(course, master, lambda t: t.accepted.update({student: known.digest()}))
-        say(known.listing())
-        if use is not None or stamp or accept:
+        if handed_in:
+            known.set_time(handed_in)
+        if use is not None or accept:
+            with deciding(course) as decided:
+                decided[assignment].chosen += [student] * (use is not None)
+                decided[assignment].accepted |= {student: known.digest()} if accept else {}
+        say(known.listing(course.zone))
+        if use is not None or handed_in or accept:
             grade_and_say(course, master, student)

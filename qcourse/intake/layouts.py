@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -9,12 +10,12 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 import yaml
-from nbgrader.utils import parse_utc
 
 from qcourse.archives import MAX_FILE_BYTES, Entry
 from qcourse.errors import CourseError
 from qcourse.grading.model import Master
-from qcourse.records.times import shown_time
+from qcourse.records.spelling import PLACEHOLDER
+from qcourse.records.times import read_time, shown_time
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Claim:
     order: float = 0  # rises between attempts, where there is no time
     attempt: str = ""  # tells the attempts in one download apart, where there is no time
     address: str = ""  # by which the system knows whose a feedback file is
+    email: str = ""
 
 
 Naming = Callable[[list[Entry]], Iterator[Claim]]
@@ -142,14 +144,18 @@ def gradescope(entries: list[Entry]) -> Iterator[Claim]:
         # The base loader keeps an id such as 007 as text, and builds no objects.
         text = re.sub(rb"(?m)^(?:\.\.\.|---)[ \r]*$", b"", index.read())  # stray ends of a document
         known = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        people = [person for about in known.values() for person in about.get(":submitters", [])]
+        # Students type their own id, so one that several people give is nobody's.
+        uses = Counter(sid for sid, _ in {(p.get(":sid"), p.get(":email")) for p in people})
         for entry in files:
             about = known.get(entry.parts[0], {})
-            created = re.sub(r" (Z|[-+][\d:]+)$", r"\1", about.get(":created_at", ""))
-            time = parse_utc(created).replace(tzinfo=UTC) if created else None
+            time = read_time(about[":created_at"], UTC) if about.get(":created_at") else None
             for person in about.get(":submitters", []):
-                student = person.get(":sid") or person.get(":email") or entry.parts[0]
-                yield Claim(entry, student, entry.parts[1:], person.get(":name", ""), time)
-    except (yaml.YAMLError, ValueError, AttributeError, TypeError) as error:
+                sid, email, name = (person.get(key, "") for key in (":sid", ":email", ":name"))
+                is_own = uses[sid] == 1 and not PLACEHOLDER.fullmatch(sid.strip())
+                student = sid if is_own else email or entry.parts[0]
+                yield Claim(entry, student, entry.parts[1:], name, time, email=email)
+    except (yaml.YAMLError, CourseError, ValueError, AttributeError, TypeError) as error:
         raise CourseError(f"submission_metadata.yml cannot be read: {error}") from None
 
 

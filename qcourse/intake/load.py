@@ -5,15 +5,16 @@ import functools
 import hashlib
 import re
 import zipfile
+import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 
 from qcourse import archives
 from qcourse.archives import Entry
-from qcourse.course import Course, write_whole
+from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.document import Unreadable
 from qcourse.grading.model import Files, Master
@@ -28,8 +29,9 @@ from qcourse.records.attempts import (
     Attempt,
     read_files,
 )
+from qcourse.records.decisions import deciding
 from qcourse.records.store import store_of
-from qcourse.records.times import as_stamp, in_utc
+from qcourse.records.times import as_stamp, in_zone
 
 GRADABLE = re.compile(r"\.(ipynb|py|zip)\b", re.I)
 
@@ -39,7 +41,9 @@ class Intake:
     system: str
     students: int = 0
     new: int = 0
-    unplaced: list[str] = field(default_factory=list)  # each with the reason
+    # Each file that fits nobody, as "name: reason", with its checksum.
+    unplaced: dict[str, str] = field(default_factory=dict)
+    placed: list[str] = field(default_factory=list)  # checksums that such a file has had
     passed_over: list[str] = field(default_factory=list)  # students for whom another attempt counts
 
 
@@ -50,6 +54,20 @@ def _safe(name: str, most_bytes: int) -> str:
         return name
     tail = clean.encode()[9 - most_bytes :].decode(errors="ignore")
     return f"{hashlib.sha256(name.encode()).hexdigest()[:8]}-{tail}"
+
+
+def _checksum(entry: Entry) -> str:
+    """By this, a file that fitted nobody is known again under another name."""
+    with contextlib.suppress(*archives.DAMAGED):
+        if not entry.unsafe and entry.size <= archives.MAX_FILE_BYTES:
+            return f"{entry.size} {entry.checksum or zlib.crc32(entry.read())}"
+    return f"{entry.size} {entry.name}"
+
+
+def _strays(entries: Iterable[Entry], reason: object) -> dict[str, str]:
+    """A sheet that lies among the work is nobody's work."""
+    own = (entry for entry in entries if not entry.name.lower().endswith((".csv", ".xlsx")))
+    return {" ".join(f"{e.name}: {reason}".splitlines()): _checksum(e) for e in own}
 
 
 def _unwrapped(entries: list[Entry]) -> list[Entry] | None:
@@ -113,7 +131,7 @@ def _entries(claims: list[Claim], system: str) -> list[Entry]:
 
 
 def _attempts(
-    claims: list[Claim], source: str, zone: tzinfo | None
+    claims: list[Claim], source: str, zone: tzinfo
 ) -> Iterator[tuple[Attempt, Callable[[], Files]]]:
     """One student's, earliest first, each with what reads its files."""
     groups: dict[object, list[Claim]] = defaultdict(list)
@@ -123,8 +141,8 @@ def _attempts(
     for own in groups.values():
         first, order, stamp = own[0], max(claim.order for claim in own), ""
         if first.time:
-            time = in_utc(first.time, zone)
-            stamp, order = as_stamp(time), time.replace(tzinfo=UTC).timestamp()
+            time = in_zone(first.time, zone)
+            stamp, order = as_stamp(time), time.timestamp()
         timed.append((order, stamp, own))
     for order, stamp, own in sorted(timed, key=lambda attempt: attempt[0]):
         entries = {entry.name: entry for entry in _entries(own, source)}
@@ -132,7 +150,7 @@ def _attempts(
             written = read_files([entries.pop(TIMESTAMP)])[TIMESTAMP] or b""
             stamp = written.decode("utf-8-sig", "replace").strip()
         attempt = Attempt(source, "", own[0].name, "", stamp, any(c.late for c in own), order)
-        attempt.lms_id = own[0].student if attempt.lms else ""
+        attempt.lms_id, attempt.email = own[0].student if attempt.lms else "", own[0].email
         attempt.addresses = {c.address: c.parts[-1] for c in own if c.address}
         fitting = read_files(replace(entry, read=bytes) for entry in entries.values())
         attempt.refused = sorted(name for name, data in fitting.items() if data is None)[:20]
@@ -143,9 +161,17 @@ def _attempts(
 
 
 def load(
-    course: Course, master: Master, path: Path, student: str | None = None, insist: bool = False
+    course: Course,
+    master: Master,
+    path: Path,
+    student: str | None = None,
+    insist: bool = False,
+    stray_sizes: Collection[str] = (),
 ) -> Intake:
-    """With `student`, all of it is that student's."""
+    """With `student`, all of it is that student's.
+
+    `stray_sizes` are those of the files of earlier downloads that fitted nobody.
+    """
     assignment, is_work = master.name, functools.partial(_is_work, master)
 
     def attempted(claim: Claim) -> Collection[str]:
@@ -159,7 +185,7 @@ def load(
         raise CourseError(f"{path} holds the course itself. Name the folder of the submissions.")
     with contextlib.ExitStack() as stack:
         entries = _list(path, stack)
-        unplaced = [f"{e.name}: a link, or a name that leads outside" for e in entries if e.unsafe]
+        unplaced = _strays((e for e in entries if e.unsafe), "a link, or a name that leads outside")
         entries = [entry for entry in entries if not entry.unsafe]
         if student:
             if _safe(student, 120) != student:
@@ -168,7 +194,7 @@ def load(
         else:
             system, entries, claims = _recognise(entries, master, path)
         claimed = {claim.entry for claim in claims}
-        unplaced += [f"{e.name}: its name fits no student" for e in entries if e not in claimed]
+        unplaced |= _strays((e for e in entries if e not in claimed), "its name fits no student")
         by_student = defaultdict(list)
         for claim in filter(lambda claim: claim.student, claims):
             by_student[_safe(claim.student, 120)].append(claim)
@@ -190,8 +216,10 @@ def load(
                     attempt.origin, attempt.content = origin, attempts.content_of(attempt, files)
                 counted = [attempts.hand_in(*one, is_work, insist) for one in found]
             except archives.DAMAGED as error:
-                intake.unplaced += [f"{claim.entry.name}: {error}" for claim in own]
+                intake.unplaced |= _strays((claim.entry for claim in own), error)
             else:
+                alike = (c.entry for c in own if student or str(c.entry.size) in stray_sizes)
+                intake.placed += map(_checksum, alike)
                 intake.new += attempts.digest() != before
                 intake.passed_over += [name] * (not any(counted))
         return intake
@@ -203,8 +231,12 @@ def take_in(
     """Copies a download into submitted/, and returns what to tell the instructor."""
     if path.resolve() == course.folder("submitted", ".", ".").resolve():
         return []
-    intake = load(course, master, path, student, insist)
-    write_whole(course.unplaced(master.name), "\n".join(intake.unplaced).encode())
+    with deciding(course) as decided:
+        decisions = decided[master.name]
+        sizes = {checksum.split()[0] for checksum in decisions.stray_files.values()}
+        intake = load(course, master, path, student, insist, sizes)
+        decisions.stray_files |= intake.unplaced
+        decisions.settled = sorted({*decisions.settled, *intake.placed})
     source = path.name if intake.system == PLAIN else f"the {intake.system} download"
     lines = [f"Found {intake.students} submissions in {source}: {intake.new} new or changed."]
     if intake.passed_over:
@@ -212,7 +244,7 @@ def take_in(
             f"Another attempt still counts for {', '.join(intake.passed_over)}. To choose one, run "
             f"`qcourse attempts {master.name} STUDENT`."
         )
-    return lines + [f"Not placed: {line}" for line in intake.unplaced]
+    return lines
 
 
 def _list(path: Path, stack: contextlib.ExitStack) -> list[Entry]:

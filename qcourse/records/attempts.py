@@ -4,6 +4,7 @@ The one that counts lies where nbgrader looks for it, and the others in `.earlie
 beside both, outside the folder that a student controls.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -12,6 +13,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime, tzinfo
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -19,6 +21,8 @@ from qcourse import archives
 from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError
 from qcourse.grading.model import Files
+from qcourse.records.people import CANVAS, EMAIL, FILE, LOGIN, Person, labelled, listed
+from qcourse.records.times import as_stamp, read_time, with_zone
 
 TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"  # nbgrader's own files
 NO_LMS = PLAIN, BY_HAND, IN_PLACE = "plain", "by hand", "in place"  # other sources of an attempt
@@ -43,16 +47,23 @@ class Attempt:
     loaded: float = field(default_factory=lambda: time.time())
     # What the LMS needs in the name of a feedback file, each with the name of a file of its own.
     addresses: dict[str, str] = field(default_factory=dict)
+    email: str = ""
 
     @property
     def lms(self) -> str:
         return "" if self.source in NO_LMS else self.source
 
-    @property
-    def has_lasting_id(self) -> bool:
-        """Moodle, and Canvas when it hides names, number students anew in every assignment."""
+    def label(self, student: str, assignment: str) -> Person:
+        """Whose work it says it is. `student` is the name of the folder that it is filed under."""
+        if not self.lms:
+            return labelled(student)
+        kind = {"Blackboard": LOGIN, "Gradescope": FILE}.get(self.lms, self.lms)
+        # Moodle, and Canvas when it hides names, number students anew in every assignment.
         is_hidden = not self.lms_id.isdigit() or any("anon" in at for at in self.addresses)
-        return self.source != "Moodle" and not (self.source == "Canvas" and is_hidden)
+        if kind == "Moodle" or (kind == CANVAS and is_hidden):
+            kind = f"{kind} {assignment}"
+        name = "" if self.name == "Participant" else self.name  # as in Moodle's blind marking
+        return listed(self.lms, name, [(kind, self.lms_id), (EMAIL, self.email)])
 
 
 def read_files(entries: Iterable[archives.Entry]) -> Files:
@@ -156,8 +167,9 @@ class Attempts:
         """Records an attempt, and returns whether it is the one that counts.
 
         Loading an attempt again changes nothing, so a replacement or a choice stands. With
-        `insist`, it counts in place of any other from its source. So does what is now in the very
-        file or plain folder that the current attempt came from.
+        `insist`, it counts in place of any other from its source. So does an edit of the very
+        file or plain folder that the current attempt came from. Work that comes without a time
+        and from no LMS keeps the time of the attempt that it replaces.
         """
         current = self.current
         peers = [a for a in self.all if a.lms == new.lms or a.order is None]
@@ -167,9 +179,13 @@ class Attempts:
         has_work = self.folder.exists()
         if has_work and known is not current:
             new.is_work, current.is_work = is_work(files()), is_work(self.files())
+        from_there = [a for a in self.all if a.origin == new.origin]
+        last_seen = max(from_there, key=lambda attempt: attempt.loaded, default=None)
+        is_edit = not new.lms and new.origin == current.origin and known is not last_seen
         if known:
             self._update(known, new)
-        elif new.source == BY_HAND and current.lms and not new.time:
+            known.loaded = new.loaded if is_edit else known.loaded
+        elif not (new.lms or new.time):
             new = replace(new, time=stamp_in(self.folder), late=current.late)
         attempt = known or self._named(new)
         if not self._home(attempt).exists():
@@ -178,7 +194,6 @@ class Attempts:
 
         is_newest = not any(a.is_work and (a.order or 0) > (new.order or 0) for a in peers)
         if has_work and new.is_work and current.is_work:
-            is_edit = not new.lms and new.origin == current.origin
             is_forced = insist and new.source in (current.source, BY_HAND)
             counts = (is_newest and not known) or is_edit or is_forced
         else:
@@ -197,17 +212,19 @@ class Attempts:
             raise CourseError(f"The files of attempt {number} were replaced outside qcourse.")
         self._count(number - 1)
 
-    def set_time(self, stamp: str) -> None:
-        write_whole(self.folder / TIMESTAMP, stamp.encode())
+    def set_time(self, handed_in: datetime) -> None:
+        write_whole(self.folder / TIMESTAMP, as_stamp(handed_in).encode())
 
-    def listing(self) -> list[str]:
+    def listing(self, zone: tzinfo) -> list[str]:
         lines = []
         for number, attempt in enumerate(self.all, 1):
             home = self._home(attempt)
             stamp = stamp_in(home) or attempt.time
+            with contextlib.suppress(CourseError):  # then it is shown as it was written
+                stamp = with_zone(read_time(stamp, zone))
             facts = [
                 f"{attempt.source} {Path(attempt.origin).name}".strip(),
-                time.strftime("loaded %Y-%m-%d %H:%M", time.localtime(attempt.loaded)),
+                f"loaded {with_zone(datetime.fromtimestamp(attempt.loaded, zone))}",
                 stamp and f"handed in {stamp}",
                 "late" * attempt.late,
             ]
@@ -230,7 +247,7 @@ class Attempts:
         if again.time and again.time != known.time and stamp_in(home) == known.time:
             write_whole(home / TIMESTAMP, again.time.encode())
             known.time = again.time
-        known.origin, known.zipped = again.origin, again.zipped
+        known.origin, known.zipped, known.email = again.origin, again.zipped, again.email
         if again.lms:
             known.source, known.name, known.lms_id = again.source, again.name, again.lms_id
             known.order, known.late, known.addresses = again.order, again.late, again.addresses

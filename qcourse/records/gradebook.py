@@ -6,7 +6,7 @@ Formgrader showed when we last wrote. A hand mark that has appeared since was gi
 
 import contextlib
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import UTC, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -19,9 +19,11 @@ from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
 from qcourse.records.attempts import NO_LMS
 from qcourse.records.facts import Basis, BookEntry, HandMark, bases
+from qcourse.records.people import NBGRADER
 from qcourse.records.scorecard import OUT_OF_DATE, Scorecard
 from qcourse.records.store import Store
 from qcourse.records.tables import Row, Rows
+from qcourse.records.times import for_gradebook
 
 HISTORY = Table(
     "qcourse_history",
@@ -88,6 +90,7 @@ class Book:
     def __init__(self, gradebook: Any, master: Master) -> None:
         self.master, self.session = master, gradebook.db
         self.assignment = gradebook.find_assignment(master.name)
+        self.due = self.assignment.duedate and self.assignment.duedate.replace(tzinfo=UTC)
         stored = [gradebook.find_notebook(one.title, master.name) for one in master.notebooks]
         self.notebook_ids = [notebook.id for notebook in stored]
         self.homes: dict[str, str] = {}  # by cell, the id of its notebook
@@ -158,7 +161,7 @@ class Book:
             any(self.notebooks.get(own, submission["id"])["id"] for own in self.notebook_ids),
             " ".join(filter(None, (student["first_name"], student["last_name"]))),
             student["lms_user_id"] or "",
-            self.assignment.duedate,
+            self.due,
             submission["extension"] or timedelta(),
         )
         grades = {name: self.grade(store.student, name) for name in self.graded}
@@ -224,6 +227,10 @@ class Book:
         self.session.commit()
 
     def _put_student(self, card: Scorecard) -> None:
+        # An LMS's number may by chance be the id of somebody else on nbgrader's class list.
+        is_theirs = any((NBGRADER, card.student) in person.ids for person in card.people)
+        if self.students.get(card.student)["id"] and not is_theirs:
+            return
         student = self.students.put(card.student)
         if card.name and not (student["first_name"] or student["last_name"]):
             # Formgrader puts names into its pages unescaped.
@@ -234,7 +241,10 @@ class Book:
 
     def _put_marks(self, card: Scorecard) -> None:
         submission = self.submissions.put(
-            self.assignment.id, card.student, timestamp=card.handed_in
+            self.assignment.id,
+            card.student,
+            timestamp=for_gradebook(card.handed_in),
+            extension=card.entry.extension or None,
         )
         for index, notebook in enumerate(self.notebook_ids):
             key, penalty = (notebook, submission["id"]), card.penalty if index == 0 else None

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from nbgrader.preprocessors import AssignLatePenalties
 from traitlets import TraitError
@@ -10,8 +10,9 @@ from traitlets import TraitError
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.records.attempts import Attempts, stamp_in
+from qcourse.records.people import Extension, SheetRow
 from qcourse.records.scorecard import Penalty, Scorecard
-from qcourse.records.times import in_utc, read_time, shown_time
+from qcourse.records.times import in_zone, read_time, shown_time
 
 DAY, YEAR = 86_400, 365 * 86_400
 NO_TIME = "Counted as on time, though no time is known"
@@ -41,38 +42,70 @@ def penalty_of(course: Course) -> Penalty:
     return penalty
 
 
-def _find_time(course: Course, card: Scorecard, attempts: Attempts, read_at: float) -> None:
+def _extended(due: datetime | None, extension: Extension, zone: tzinfo) -> datetime | None:
+    """An extension never ends before the class's own due date."""
+    if extension.until:
+        until = read_time(extension.until, zone)
+        return max(until, due or until, key=datetime.timestamp)
+    # Python adds to the wall clock, which is right for days. Hours are hours that pass.
+    day = due and (due + timedelta(extension.days) if extension.days else due).astimezone(UTC)
+    return day and (day + timedelta(hours=extension.hours)).astimezone(zone)
+
+
+def find_due(course: Course, assignment: str, card: Scorecard, rows: list[SheetRow]) -> None:
+    """Sets the card's due date, with an extension that was given here, in nbgrader or in the LMS.
+
+    The longest extension of any member holds for a team.
+    """
+    zone, holders = course.zone, [card.label, *card.people]
+    common = card.entry.due and in_zone(card.entry.due, zone)
+    given = [holder.extensions[assignment] for holder in holders if assignment in holder.extensions]
+    extensions = given or [Extension(hours=card.entry.extension / timedelta(hours=1))]
+    dates = [_extended(common, extension, zone) for extension in extensions if any(extension)]
+    if given:  # Formgrader shows it, and nbgrader's own export counts with it
+        ends = [date.timestamp() - common.timestamp() for date in dates if date and common]
+        card.entry.extension = timedelta(seconds=max(ends, default=0))
+    dates += [in_zone(due, zone) for row in rows if (due := shown_time(row.due))]
+    card.due = max(filter(None, dates), key=datetime.timestamp, default=common)
+    card.is_extended = any(map(any, extensions)) or bool(common and card.due != common)
+
+
+def _find_time(course: Course, card: Scorecard, attempts: Attempts, row: SheetRow) -> None:
     """timestamp.txt comes first, since a person may have written it. Then Moodle's worksheet."""
     try:
-        card.handed_in = read_time(stamp_in(attempts.folder))
-    except ValueError:
-        card.notes.append("timestamp.txt holds no readable time, so lateness is unknown.")
-    if card.people and not card.handed_in and attempts.is_as_of(read_at):
-        shown = shown_time(card.people[0].handed_in)
-        card.handed_in = shown and in_utc(shown, course.zone)
+        if stamp := stamp_in(attempts.folder):
+            card.handed_in = read_time(stamp, course.zone)
+        elif (shown := shown_time(row.handed_in)) and attempts.is_as_of(row.read_at):
+            card.handed_in = in_zone(shown, course.zone)
+    except CourseError as error:
+        card.notes.append(f"Lateness is unknown, since timestamp.txt cannot be read: {error}")
 
 
-def find_due(course: Course, card: Scorecard) -> None:
-    """With an extension that was given here or in the LMS."""
-    own = [in_utc(due, course.zone) for p in card.people if (due := shown_time(p.due))]
-    if card.entry.due and (card.entry.extension or not own):
-        own.append(card.entry.due + card.entry.extension)
-    card.due = max(own, default=None)
+def _seconds_late(handed_in: datetime, due: datetime) -> float:
+    """Days are counted on the wall clock, so the night when the clocks change is one day too."""
+    passed = max(handed_in.timestamp() - due.timestamp(), 0)
+    on_the_clock = handed_in.replace(tzinfo=None) - due.replace(tzinfo=None)
+    return passed if passed < DAY / 2 else on_the_clock.total_seconds()
 
 
-def find_lateness(course: Course, card: Scorecard, attempts: Attempts, read_at: float) -> None:
-    """Sets the least and the most that the card's work can be late by."""
-    _find_time(course, card, attempts, read_at)
-    find_due(course, card)
+def find_lateness(
+    course: Course, card: Scorecard, attempts: Attempts, rows: list[SheetRow]
+) -> None:
+    """Sets the least and the most that the card's work can be late by. Call `find_due` first."""
+    _find_time(course, card, attempts, max(rows, key=lambda row: row.read_at))
     policy, is_flagged = course.late_policy, attempts.current.late
+    has_stamp = not card.handed_in and bool(stamp_in(attempts.folder))  # which cannot be read
+    if card.is_excused:
+        return
     if card.due and card.handed_in:
-        seconds = max((card.handed_in - card.due).total_seconds(), 0)
-        card.late_by = seconds, seconds
+        card.late_by = (seconds := _seconds_late(card.handed_in, card.due)), seconds
         card.late = seconds > (60 * policy.grace_minutes if policy else 0)
-    elif is_flagged and card.entry.extension <= timedelta():  # all that Canvas says
+    elif is_flagged and not card.is_extended:  # all that Canvas says
         card.late, card.late_by = True, (1, YEAR) if card.due or policy else (0, 0)
+    elif card.due and has_stamp:
+        card.late_by = 0, YEAR
     elif policy and card.due and (is_flagged or card.source != "Canvas"):
-        if is_flagged or not (attempts.person.lms or stamp_in(attempts.folder)):
+        if is_flagged or not attempts.person.lms:
             card.remarks[NO_TIME] = "Canvas calls it late, but it has an extension." * is_flagged
         else:
             card.late_by = 0, YEAR

@@ -1,111 +1,138 @@
-"""Which people of a roster each submission is from. Nothing is guessed."""
+"""Whom on the list of people a row, a piece of work or a typed word means. Nothing is guessed.
+
+This is the only place that compares ids and names. The strongest evidence decides, and equally
+strong evidence for two people decides nothing.
+"""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from qcourse.errors import CourseError
-from qcourse.records.roster import NBGRADER, Person, Roster, key, same_id, spellings, words
-from qcourse.records.scorecard import Scorecard
+from qcourse.records.people import CANVAS, EMAIL, FILE, KINDS, LMS_ID, NUMBER, Id, Person
+from qcourse.records.spelling import same_id, spellings, spellings_after_excel, words
 
-Pairs = list[tuple[Person, Scorecard]]
-OWN_NUMBERS = {"Canvas", "Moodle", "Brightspace"}  # which match another system's only by chance
+# The strengths of evidence, weakest first. A mailbox is the part of an email before its @.
+BY_NAME, BY_MAILBOX, BY_ANOTHER_KIND_OF_ID, BY_ID = range(4)
+NAME, DAMAGED_NAME, MAILBOX = "name", "damaged name", "mailbox"  # kinds of clue that are no id
+MOST_NAMESAKES = 20  # a name that more people share, such as "Participant", is no clue
 
-
-class Matches(NamedTuple):
-    pairs: Pairs
-    namesakes: Pairs  # that only a name could pair, and the name is not theirs alone
-    kind: int  # of id, by which the work is filed
-
-
-def _by_id(people: list[Person], ids: dict[Scorecard, str]) -> tuple[Pairs, int]:
-    known = defaultdict(list)
-    for card, text in ids.items():
-        known[same_id(text)].append(card)
-    known.pop("", None)
-    # One kind of id serves for the whole sheet, since one student's can equal another's of another.
-    kinds = range(len(people[0].ids) if people else 1)
-    kind = max(kinds, key=lambda kind: sum(same_id(p.ids[kind]) in known for p in people))
-    pairs = [(p, card) for p in people for card in known.get(same_id(p.ids[kind]), [])]
-    for text, count in Counter(same_id(p.ids[kind]) for p, _ in pairs).items():
-        if count > 1:
-            raise CourseError(f"The id {text} belongs to several rows or several students.")
-    return pairs, kind
+# By claim and person, the strength and then how many claims match by the same two kinds of id.
+Evidence = dict[tuple[Person, Person], tuple[int, int]]
 
 
-def _by_name(people: list[Person], cards: list[Scorecard]) -> tuple[Pairs, Pairs]:
-    """The sure pairs, and the doubtful ones."""
-    named = defaultdict(list)
-    for person in people if cards else ():
-        for spelling in spellings(person.name):
-            named[spelling].append(person)
-    pairs = [(p, card) for card in cards for p in named.get("".join(words(card.name)), [])]
-    uses = Counter(side for pair in pairs for side in pair)
-    sure = [pair for pair in pairs if uses[pair[0]] == uses[pair[1]] == 1]
-    return sure, [pair for pair in pairs if uses[pair[0]] + uses[pair[1]] > 2]
+class Match(NamedTuple):
+    owner: Person | None
+    candidates: list[Person]  # those for whom the evidence is strongest
+    strength: int
 
 
-def _team_column(roster: Roster, cards: list[Scorecard]) -> int | None:
-    """Moodle's worksheet has one just if the work is handed in by teams."""
-    if roster.has_teams is not None:
-        return 0 if roster.has_teams else None
-    names = {key(card.name) for card in cards} - {""}
-    found = (at for p in roster.people for at, cell in enumerate(p.teams) if key(cell) in names)
-    return min(found, default=None)
+def _ids(person: Person) -> Iterator[Id]:
+    yield from ((kind, same_id(text)) for kind, text in person.ids)
+    yield from ((MAILBOX, same_id(t.partition("@")[0])) for _, t in person.ids if "@" in t)
 
 
-def _by_team(people: list[Person], cards: list[Scorecard], column: int) -> Pairs:
-    """The number in a team's folder is the group's, so only its name says who is in it."""
-    teams, groups = defaultdict(list), defaultdict(set)
-    for card in cards:
-        teams[key(card.name)].append(card)
-    for person in people:
-        groups[key(person.teams[column])].add(person.teams[column].strip())
-    groups.pop("", None)
-    teams.pop("", None)
-    if alike := next(
-        (n for n in groups if n in teams and len(teams[n]) + len(groups[n]) > 2), None
-    ):
-        raise CourseError(f"Several teams have a name like {min(groups[alike])!r}. Rename them.")
-    pairs = [(p, card) for p in people for card in teams.get(key(p.teams[column]), [])]
-    # Older versions of Moodle give each member a folder: <Group>-<Full Name>_<participant>.
-    placed, rest = dict(pairs), {c: c.lms_id for c in cards if key(c.name) not in groups}
-    return pairs + [
-        (p, card)
-        for p, card in _by_id(people, rest)[0]
-        if p not in placed and key(card.name) in ("", key(p.name), key(p.teams[column] + p.name))
+def _names(person: Person) -> Iterator[Id]:
+    for name in person.name, *person.other_names:
+        yield from ((NAME, spelling) for spelling in spellings(name))
+        yield from ((DAMAGED_NAME, spelling) for spelling in spellings_after_excel(name))
+
+
+def _differing_kinds(one: Person, other: Person) -> set[str]:
+    """The kinds of id that both have, but not alike. Anyone can name files in several ways."""
+    in_both = {kind for kind, _ in one.ids} & {kind for kind, _ in other.ids}
+    if not in_both or one.ids <= other.ids:
+        return set()
+    return in_both - {kind for kind, _ in set(_ids(one)) & set(_ids(other))} - {FILE}
+
+
+def _has_another_name(one: Person, other: Person) -> bool:
+    """Whether both have a name, and no part of either is in the other."""
+    a, b = (words(" ".join([p.name, *p.other_names]) * bool(p.name)) for p in (one, other))
+    is_shared = any(w in "".join(b) for w in a) or any(w in "".join(a) for w in b)
+    return bool(a and b) and not is_shared
+
+
+def _strength(claim: Person, person: Person, kinds: set[str], text: str) -> int | None:
+    """What one shared clue is worth. None if it is a coincidence."""
+    differing = _differing_kinds(claim, person)
+    is_private = not kinds <= {*KINDS, NAME, DAMAGED_NAME, MAILBOX}  # a number of one LMS's own
+    if kinds == {DAMAGED_NAME} or (is_private and len(kinds) > 1):
+        return None
+    if kinds & {NAME, MAILBOX}:
+        return None if differing else BY_NAME if NAME in kinds else BY_MAILBOX
+    # Different series of numbers overlap, and Moodle numbers its teams like its participants.
+    is_by_chance = (is_private or len(kinds) > 1) and text.isdigit()
+    if differing - (set(KINDS) - {CANVAS}) or (is_by_chance and _has_another_name(claim, person)):
+        return None
+    return BY_ID if len(kinds) == 1 else BY_ANOTHER_KIND_OF_ID
+
+
+def _evidence(
+    people: Collection[Person], claims: Collection[Person], clues: Callable[[Person], Iterator[Id]]
+) -> Evidence:
+    index = defaultdict(list)
+    for person, (kind, text) in ((p, clue) for p in people if claims for clue in clues(p)):
+        index[text].append((person, kind))
+    hits = [
+        (strength, (kind, other), claim, person)
+        for claim in claims
+        for kind, text in clues(claim)
+        if len(index[text]) <= MOST_NAMESAKES
+        for person, other in index[text]
+        if (strength := _strength(claim, person, {kind, other}, text)) is not None
     ]
+    # One student's login may be another's number. The kind of id that most files go by wins.
+    uses = Counter(kinds for strength, kinds, *_ in hits if strength == BY_ANOTHER_KIND_OF_ID)
+    scored = (((claim, person), (strength, uses[kinds])) for strength, kinds, claim, person in hits)
+    return dict(sorted(scored, key=lambda item: item[1]))
 
 
-def _in_worksheet(roster: Roster, cards: list[Scorecard]) -> Pairs:
-    if (column := _team_column(roster, cards)) is not None:
-        return _by_team(roster.people, cards, column)
-    pairs, _ = _by_id(roster.people, {card: card.lms_id for card in cards})
-    named = [(p, card) for p, card in pairs if card.source == "Moodle" and p.name]
-    if named and all(set(words(card.name)).isdisjoint(words(p.name)) for p, card in named):
-        person, card = named[0]
-        raise CourseError(
-            f"Participant {person.id} is {person.name} in this sheet, but {card.name} in the "
-            "download. For teams, the worksheet needs its Group column."
-        )
-    return pairs
+def match(people: Collection[Person], claims: Collection[Person]) -> dict[Person, Match]:
+    """By claim, who is meant. Two claims from one list or LMS are never the same person."""
+    evidence = _evidence(people, claims, _ids)
+    with_id = {claim for claim, _ in evidence}
+    evidence |= _evidence(people, [claim for claim in claims if claim not in with_id], _names)
+    weakest_first = sorted(evidence.items(), key=lambda item: item[1])
+    best = {(person, claim.source or claim): score for (claim, person), score in weakest_first}
+    left = [(c, p, score) for (c, p), score in weakest_first if score == best[p, c.source or c]]
+    strongest, candidates = {claim: score for claim, _, score in left}, defaultdict(list)
+    for claim, person, _ in (one for one in left if one[2] == strongest[one[0]]):
+        candidates[claim].append(person)
+    rivals = Counter((p, claim.source or claim) for claim, own in candidates.items() for p in own)
+
+    def verdict(claim: Person) -> Match:
+        own = candidates[claim]
+        is_sure = len(own) == 1 and rivals[own[0], claim.source or claim] == 1
+        return Match(own[0] if is_sure else None, own, strongest.get(claim, (BY_NAME,))[0])
+
+    return {claim: verdict(claim) for claim in claims}
 
 
-def match(roster: Roster, cards: list[Scorecard]) -> Matches:
-    system, people = roster.system, roster.people
-    if system != NBGRADER:
-        cards = [card for card in cards if card.source not in OWN_NUMBERS - {system}]
-    if system == "Moodle":
-        return Matches(_in_worksheet(roster, cards), [], 0)
-    # An id that the instructor put into the gradebook says more than the download's.
-    chosen = {c: c.entry.lms_id for c in cards if c.entry.lms_id not in ("", c.lms_id)}
-    filed = {c: c.lms_id for c in cards if c.source != "Brightspace" and c.has_lasting_id}
-    pairs: Pairs = []
-    for ids in chosen, filed:
-        taken, placed = dict(pairs), {card for _, card in pairs}
-        rest = {card: text for card, text in ids.items() if card not in placed}
-        more, kind = _by_id([person for person in people if person not in taken], rest)
-        pairs += more
-    taken, placed = dict(pairs), {card for _, card in pairs}
-    by_name = [c for c in cards if c not in placed and (system == NBGRADER or c not in filed)]
-    sure, doubtful = _by_name([person for person in people if person not in taken], by_name)
-    return Matches(pairs + sure, doubtful, kind)
+def merge(people: list[Person], kept: Person, other: Person) -> None:
+    """Makes one person of two on the list."""
+    kept.absorb(other)
+    people.remove(other)
+
+
+def add_rows(people: list[Person], rows: list[Person]) -> list[Person]:
+    """Adds the rows of one list to `people`, and returns the person of each row.
+
+    A row that is somebody new is put on the list itself.
+    """
+    uses = Counter((kind, same_id(text)) for row in rows for kind, text in row.ids)
+    for kind, text in (one for one, count in uses.items() if count > 1):
+        if kind not in (EMAIL, NUMBER, LMS_ID):  # which an office may fill with one value for many
+            raise CourseError(f"The id {text} is in several rows. Nothing was changed.")
+    for row in rows:
+        row.ids = {(kind, text) for kind, text in row.ids if uses[kind, same_id(text)] == 1}
+    owners: list[Person] = []
+    for row, (owner, candidates, strength) in match(people, rows).items():
+        # A row that has the ids of two people, whom nothing tells apart, shows that they are one.
+        is_link = strength == BY_ID and len(candidates) == 2 and set(candidates) <= set(people)
+        if is_link and not _differing_kinds(*candidates) and not set(candidates) & set(owners):
+            merge(people, owner := candidates[0], candidates[1])
+        owners.append(owner or row)
+        owners[-1].absorb(row)
+        people += [] if owner else [row]
+    return owners

@@ -5,6 +5,7 @@ from typing import Any
 from qcourse.course import Course
 from qcourse.grading.model import GRADED, Autograded, Master
 from qcourse.records.facts import BookEntry
+from qcourse.records.people import labelled
 from qcourse.records.scorecard import FINAL, WAITING, Scorecard
 from qcourse.records.store import store_of
 
@@ -24,6 +25,7 @@ def ordinary_cards(assignment: Any) -> list[Scorecard]:
             student = work.student
             name = " ".join(filter(None, (student.first_name, student.last_name)))
             card = Scorecard(student.id, name, student.id, "", Autograded(GRADED), BookEntry(), [])
+            card.label = labelled(student.id)
             card.penalty = min(work.late_submission_penalty, work.score)
             card.score, card.max_score = work.score - card.penalty, assignment.max_score
             card.state = WAITING if work.needs_manual_grade else FINAL

@@ -10,14 +10,17 @@ from typing import Any
 
 from qcourse.grading.model import GRADED, GRADER_ERROR, Autograded, Master
 from qcourse.records.facts import Basis, BookEntry, HandMark, bases
-from qcourse.records.roster import Person
+from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person
 from qcourse.records.store import Store
+from qcourse.records.times import with_zone
 from qcourse.runtime.diagnosis import Diagnosis
 
 FINAL, WAITING, OUT_OF_DATE = "final", "waiting", "out of date"
 NOT_GRADED_YET, TESTS_CHANGED = "not-graded-yet", "out-of-date"  # statuses
-ABSENT = MISSING, EXCUSED = "missing", "excused"  # statuses of those who handed in nothing
+MISSING = "missing"
+ABSENT = MISSING, EXCUSED, NOT_ASSIGNED  # the statuses of those who handed in nothing
 FROM_SOURCE, HOW_LATE = "Holds your solutions or hidden tests", "How late is not known"
+SEVERAL = "Has several submissions, under different ids"
 
 Penalty = Callable[["Scorecard", float, float], float | None]  # for a score, so many seconds late
 
@@ -68,22 +71,25 @@ class Scorecard:
     score: float | None = None  # so far, unless the state is final
     max_score: float = 0.0
     due: datetime | None = None  # with any extension
+    is_extended: bool = False
+    has_time: bool = False  # whether one who handed in nothing may still do so
+    is_excused: bool = False
     late_by: tuple[float, float] = (0, 0)  # seconds, at least and at most
     holds: dict[str, str] = field(default_factory=dict)  # why it waits, apart from its cells
     # No page for the student shows the rest.
     remarks: dict[str, str] = field(default_factory=dict, repr=False)
-    people: list[Person] = field(default_factory=list, repr=False)  # of the roster
-    roster: str = field(default="", repr=False)  # its system
-    has_lasting_id: bool = field(default=True, repr=False)
+    people: list[Person] = field(default_factory=list, repr=False)  # of the course's list
+    label: Person = field(default_factory=lambda: Person(set()), repr=False)  # as the work has it
+    row_id: str = field(default="", repr=False)  # in tables; `student` names the work's folders
+    is_set_aside: bool = field(default=False, repr=False)  # for other work of the same person
     accepted: str = field(default="", repr=False)  # the digest of work that a person let through
+
+    def __post_init__(self) -> None:
+        self.row_id = self.row_id or self.student
 
     @property
     def is_absent(self) -> bool:
         return self.status in ABSENT
-
-    @property
-    def is_excused(self) -> bool:
-        return bool(self.people) and all(person.is_excused for person in self.people)
 
     @property
     def status(self) -> str:
@@ -91,7 +97,7 @@ class Scorecard:
 
     @property
     def who(self) -> str:
-        return f"{self.name} ({self.student})" if self.name else self.student
+        return f"{self.name} ({self.row_id})" if self.name else self.row_id
 
     @property
     def waiting(self) -> list[str]:
@@ -192,11 +198,8 @@ def _together(name: str, marks: list[Mark]) -> Mark:
 def unscored(master: Master, store: Store, entry: BookEntry) -> Scorecard:
     result, person = current_result(master, store), store.attempts.person
     name, lms_id = person.name or entry.name, person.lms_id or entry.lms_id or store.student
-    card = Scorecard(
-        store.student, name, lms_id, person.source, result, entry, store.attempts.notes
-    )
-    card.has_lasting_id = person.has_lasting_id
-    return card
+    label, notes = person.label(store.student, master.name), store.attempts.notes
+    return Scorecard(store.student, name, lms_id, person.source, result, entry, notes, label=label)
 
 
 def _put(master: Master, card: Scorecard, cells: dict[str, Mark]) -> None:
@@ -236,10 +239,10 @@ def add_up(master: Master, card: Scorecard, penalty: Penalty) -> None:
 def of_an_absentee(master: Master, card: Scorecard, gets_zero: bool, now: datetime) -> None:
     """Nobody gets 0 who is excused, may have handed in, or still has time."""
     left_out = {test.id for test in master.tests if test.function in master.left_out}
-    has_time = bool(card.due and now < card.due)
-    if has_time:
-        card.notes.append(f"It is not due until {card.due:%Y-%m-%d %H:%M} UTC.")
-    if gets_zero and card.status == MISSING and not card.remarks and not has_time:
+    if card.due and now < card.due and card.status == MISSING:
+        card.has_time = True
+        card.notes.append(f"It is not due until {with_zone(card.due)}.")
+    if gets_zero and card.status == MISSING and not card.remarks and not card.has_time:
         card.state, card.score = FINAL, 0.0
     cells = {
         name: Mark(name, points)

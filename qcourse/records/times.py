@@ -1,9 +1,14 @@
-"""Times as nbgrader, an LMS and a person write them. All that is returned without a zone is UTC."""
+"""Times as nbgrader, an LMS and a person write them.
 
+Every time in qcourse has a zone, and is shown in the course's. nbgrader's gradebook, which holds
+UTC without saying so, is converted where it is read and written.
+"""
+
+import contextlib
 import functools
 import re
 from collections import defaultdict
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 import babel.dates
 import dateutil.parser
@@ -17,38 +22,54 @@ CLOCK = re.compile(
 )
 
 
-def in_utc(time: datetime, zone: tzinfo | None) -> datetime:
-    """A time that has no zone is in `zone`, or else in this machine's."""
-    return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC).replace(tzinfo=None)
+def in_zone(time: datetime, zone: tzinfo) -> datetime:
+    """The same moment in this zone. A time that has no zone is taken to be in it already."""
+    return time.replace(tzinfo=time.tzinfo or zone).astimezone(zone)
+
+
+def for_gradebook(time: datetime | None) -> datetime | None:
+    return time and time.astimezone(UTC).replace(tzinfo=None)
 
 
 def as_stamp(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M:%S.%f} UTC"
+    """As nbgrader writes timestamp.txt."""
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
 
 
-def read_time(text: str, zone: tzinfo | None = UTC) -> datetime | None:
-    """Raises ValueError where nbgrader would guess, as it does at `+0100` and `PST`."""
-    if not text:
-        return None
-    named = re.search(r"\s(?![AaPp][Mm]$|Z$)([A-Za-z][\w/+-]*)$", text)
-    try:
-        time = dateutil.parser.parse(text[: named.start()] if named else text)
-        if named and not time.tzinfo and not (zone := dateutil.tz.gettz(named[1])):
-            raise ValueError(f"{named[1]} is no time zone")
-        return in_utc(time, zone)
-    except OverflowError as error:
-        raise ValueError(error) from None
+def with_zone(time: datetime) -> str:
+    """As people are shown a time."""
+    return f"{time:%Y-%m-%d %H:%M %Z}"
 
 
-def typed_time(text: str, zone: tzinfo | None) -> datetime:
-    """From the command line."""
-    try:
-        time = read_time(text, zone) if re.match(r"\d{4}-\d\d?-\d\d?[ T]+\d", text) else None
-    except ValueError:
-        time = None
-    if not time:
-        raise CourseError(f'{text!r} is not a day with a time. Write it as "2027-03-01 23:59".')
-    return time
+def _zone_called(name: str, zone: tzinfo, year: int) -> tzinfo | None:
+    """The course's own abbreviations come first, since many stand for several zones."""
+    seasons = (datetime(year, month, 15, tzinfo=zone) for month in (1, 7))
+    own = (timezone(day.utcoffset() or timedelta()) for day in seasons if day.tzname() == name)
+    return next(own, None) or dateutil.tz.gettz(name)
+
+
+def read_time(text: str, zone: tzinfo) -> datetime:
+    """A day with a time, which is in `zone` unless it names another.
+
+    This raises a CourseError where nbgrader would guess, as it does at `11.09.2026` and `PST`.
+    """
+    plain = re.sub(r"(?:UTC|GMT)(?=[-+]\d)", "", text.strip())[:100]  # dateutil inverts their sign
+    named = re.search(r"\s(?![AaPp][Mm]$|Z$)([A-Za-z][\w/+-]*)$", plain)
+    plain, problem = plain[: named.start()] if named else plain, "is not a day with a time"
+    with contextlib.suppress(ValueError, OverflowError):
+        # What a text leaves out or leaves open comes out differently in these two readings.
+        time = dateutil.parser.parse(plain, default=datetime(2000, 1, 1, 0))
+        is_day_first = not re.match(r"\d{4}", plain)
+        other = dateutil.parser.parse(plain, default=datetime(2004, 3, 3, 1), dayfirst=is_day_first)
+        meant = time.tzinfo or (_zone_called(named[1], zone, time.year) if named else zone)
+        if time == other and meant and str(time.year) in plain:
+            return time.replace(tzinfo=meant).astimezone(zone)
+        if time.time() == other.time():
+            problem = "is ambiguous" if meant else "names no time zone that is known here"
+    raise CourseError(
+        f'{text!r} {problem}. Write it as "2027-03-01 23:59", with a zone such as "-0500" or '
+        '"Europe/Oslo" unless it is the course\'s.'
+    )
 
 
 @functools.lru_cache(maxsize=256)

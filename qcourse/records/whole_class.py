@@ -1,48 +1,17 @@
 """The scorecards of an assignment's whole class."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from qcourse.course import Course
-from qcourse.grading.model import GRADED, Autograded, Master
-from qcourse.records.decisions import AllDecisions, Decisions
-from qcourse.records.enrolment import NOT_LOADED, enrol
+from qcourse.grading.model import Master
+from qcourse.records.decisions import AllDecisions
 from qcourse.records.gradebook import Book
 from qcourse.records.lateness import find_due, find_lateness, penalty_of
-from qcourse.records.roster import same_id, spellings, words
-from qcourse.records.scorecard import (
-    MISSING,
-    Scorecard,
-    add_up,
-    of_an_absentee,
-    unscored,
-)
+from qcourse.records.people import EXCUSED, SheetRow
+from qcourse.records.placing import place_class
+from qcourse.records.scorecard import Scorecard, add_up, of_an_absentee, unscored
 from qcourse.records.store import store_of
-
-
-def called(text: str, cards: list[Scorecard]) -> list[Scorecard]:
-    """Those whom an instructor may mean by an id, a login, an email or a name."""
-    if exact := [card for card in cards if card.student == text]:
-        return exact
-    wanted, letters = same_id(text), "".join(words(text))
-    return [
-        card
-        for card in cards
-        if any(wanted in map(same_id, [*p.ids, p.email]) for p in card.people)
-        or any(letters in spellings(name) for name in [card.name, *(p.name for p in card.people)])
-    ]
-
-
-def _extend(course: Course, book: Book, decisions: Decisions, cards: list[Scorecard]) -> None:
-    """An extension that fits nobody yet gets a card, so that a mistyped id is seen."""
-    for text, seconds in decisions.extensions.items():
-        if len(meant := called(text, cards)) != 1:
-            entry = book.entry(store_of(course, book.master.name, text))
-            cards.append(card := Scorecard(text, "", text, "", Autograded(MISSING), entry, []))
-            fits = f"fits {len(meant)} students" if meant else "fits no student yet"
-            card.remarks[NOT_LOADED] = f"An extension is for this name, which {fits}."
-            meant = [card]
-        meant[0].entry.extension = timedelta(seconds=seconds)
 
 
 def unscored_class(course: Course, book: Book, decided: AllDecisions) -> list[Scorecard]:
@@ -51,15 +20,14 @@ def unscored_class(course: Course, book: Book, decided: AllDecisions) -> list[Sc
     found = (store_of(course, master.name, student) for student in course.students())
     stores = [s for s in found if s.attempts.folder.is_dir() or s.autograded.is_dir()]
     cards = [unscored(master, store, book.entry(store)) for store in stores]
-    cards += enrol(course, book, decided, cards)
-    _extend(course, book, decisions, cards)
-    read_at = {person: sheet.read_at for sheet in decisions.sheets for person in sheet.people}
-    for card, store in zip(cards, stores, strict=False):
+    cards += place_class(course, book, decided, cards)
+    for card in cards:
+        rows = [person.rows.get(master.name, SheetRow()) for person in card.people] or [SheetRow()]
+        card.is_excused = all(row.exemption == EXCUSED for row in rows)
         card.accepted = decisions.accepted.get(card.student, "")
-        when = read_at.get(card.people[0], 0) if card.people else 0
-        find_lateness(course, card, store.attempts, when)
-    for card in cards[len(stores) :]:
-        find_due(course, card)
+        find_due(course, master.name, card, rows)
+        if not card.is_absent:
+            find_lateness(course, card, store_of(course, master.name, card.student).attempts, rows)
     return cards
 
 
@@ -69,26 +37,13 @@ def scorecards(
     gradebook: Any,
     decided: AllDecisions | None = None,
 ) -> tuple[Book, list[Scorecard]]:
-    """The state of every mark. This changes nothing."""
+    """The state of every mark, with one card for each person or team. This changes nothing."""
     book, penalty = Book(gradebook, master), penalty_of(course)
-    decided = AllDecisions(gradebook) if decided is None else decided
-    cards = unscored_class(course, book, decided)
-    now = datetime.now(UTC).replace(tzinfo=None)
+    decided = AllDecisions(course, gradebook) if decided is None else decided
+    cards = [card for card in unscored_class(course, book, decided) if not card.is_set_aside]
     for card in cards:
         if card.is_absent:
-            of_an_absentee(master, card, decided[master.name].missing_zero, now)
+            of_an_absentee(master, card, decided[master.name].missing_zero, datetime.now(UTC))
         else:
             add_up(master, card, penalty)
     return book, cards
-
-
-def write_class(book: Book, decided: AllDecisions, cards: list[Scorecard]) -> None:
-    """One transaction. An extension moves to nbgrader's own table once there is graded work."""
-    extensions = decided[book.master.name].extensions
-    for text in list(extensions):
-        meant = called(text, cards)
-        if len(meant) == 1 and ((card := meant[0]).entry.exists or card.status == GRADED):
-            extension = timedelta(seconds=extensions.pop(text)) or None
-            book.submissions.put(book.assignment.id, card.student, extension=extension)
-    decided.write(book.master.name)
-    book.write(cards)

@@ -9,17 +9,21 @@ from urllib.parse import quote
 
 from qcourse.course import Course, write_whole
 from qcourse.grading.model import Master
+from qcourse.records.people import EXCUSED
 from qcourse.records.scorecard import Scorecard, number
 from qcourse.records.store import store_of
+from qcourse.records.times import in_zone
 from qcourse.reports.overview import (
     by_exercise,
     commonest_mistakes,
     histogram,
     needing_a_person,
+    when_due,
     why_it_waits,
     worth_knowing,
 )
 from qcourse.reports.pages import template
+from qcourse.reports.summary import PLACE
 from qcourse.reports.tiers import tier_of
 
 
@@ -29,7 +33,7 @@ def write_class_files(course: Course, master: Master, cards: list[Scorecard]) ->
     write_whole(folder / "mistakes.csv", _mistakes(cards).encode())
     handed_in = [card for card in cards if not card.is_absent]
     graded = [card for card in handed_in if card.score is not None]
-    unplaced = course.unplaced(master.name)
+    due = next((card.entry.due for card in cards), None)
     pages = (store_of(course, master.name, card.student).feedback for card in handed_in)
     paths = {
         c: os.path.relpath(page, course.root) for c, page in zip(handed_in, pages, strict=True)
@@ -47,7 +51,9 @@ def write_class_files(course: Course, master: Master, cards: list[Scorecard]) ->
         mistakes=commonest_mistakes(cards),
         urgent=needing_a_person(master.name, cards),
         others=worth_knowing(cards),
-        unplaced=unplaced.read_text("utf-8").splitlines() if unplaced.exists() else [],
+        unplaced=course.unplaced_lines(master.name),
+        how_to_place=PLACE.replace("ASSIGNMENT", master.name),
+        due=due and in_zone(due, course.zone),
         links={card: quote(f"../../{path}") for card, path in paths.items()},
         paths=paths,
         numbers={card: index for index, card in enumerate(cards)},
@@ -73,7 +79,7 @@ def _mistakes(cards: list[Scorecard]) -> str:
                 repair = (
                     f"#\n{found.repair}" if as_text(found.repair) != found.repair else found.repair
                 )
-                texts = card.student, mark.name, found.mistake, found.line, said
+                texts = card.row_id, mark.name, found.mistake, found.line, said
                 sheet.writerow([*map(as_text, texts), repair])
     return out.getvalue()
 
@@ -89,14 +95,18 @@ def _grades(master: Master, cards: list[Scorecard]) -> str:
     for card in cards:
         marks = [*card.functions.values(), *card.questions]
         values = [
-            card.score,
+            None if card.is_excused else card.score,
             card.max_score,
             *(mark.earned for mark in marks),
             card.penalty or None,
         ]
         notes = [*card.notes, *filter(None, map(why_it_waits, marks))]
+        notes += (
+            [f"It was {when_due(card)}."] if card.due and (card.late or card.is_extended) else []
+        )
         notes += [f"{title}. {said}".strip() for title, said in (card.holds | card.remarks).items()]
         texts = ["late" * card.late, tier_of(master, card).name, " ".join(card.waiting), card.name]
         texts = [as_text(text) for text in (*texts, " ".join(notes))]
-        sheet.writerow([as_text(card.student), card.status, *map(number, values), *texts])
+        status = EXCUSED if card.is_excused else card.status
+        sheet.writerow([as_text(card.row_id), status, *map(number, values), *texts])
     return out.getvalue()

@@ -19,12 +19,27 @@ def without_gallery(page: bytes) -> str:
 
 
 def _body(page: str) -> str:
-    """With formulas as TeX. Our pages escape every `<` that is no tag, so patterns are enough."""
-    return FORMULA.sub(r"$\1$", page.partition("<body>")[2].rpartition("</body>")[0])
+    """Our pages escape every `<` that is no tag, so patterns are enough to take them apart."""
+    return page.partition("<body>")[2].rpartition("</body>")[0]
+
+
+def _for_markdown(found: re.Match[str]) -> str:
+    """A notebook hands MathJax all that stands between dollars as it is, with no entity read.
+
+    So a formula has none, nor a character that could begin one or a tag. A dollar in other text
+    stands in an element of its own, where it opens no formula.
+    """
+    if found[0] == "$":
+        return "<span>&#36;</span>"
+    latex = re.sub(r"(?<!\\)%", r"\\%", " ".join(html.unescape(found[1]).split()))
+    latex = latex.replace("&", "& ").replace("<", r"\lt ").replace(">", r"\gt ")
+    fence = "$$" if ' display="block"' in found[0] else "$"
+    return fence + latex + fence
 
 
 def as_plain_text(page: str) -> str:
     text = re.sub(r"</t[dh]>\s*(?=<t[dh])|</b>(?=\w)|<span>|</code>(?=<span>)", "  ", _body(page))
+    text = FORMULA.sub(r"$\1$", text)
     text = re.sub(r"<(?:h[1-6]|details)\b[^>]*>", "\n\n", text)
     text = re.sub(r"<(?:br|/?pre)\b[^>]*>", "\n", text)
     text = html.unescape(re.sub(r"<[^>]*>", "", text))
@@ -39,7 +54,9 @@ def as_notebook(page: str) -> str:
             "cell_type": "markdown",
             "id": f"feedback-{number}",
             "metadata": {},
-            "source": f"<div>{_spaced(section)}</div>".replace("\n", "&#10;"),
+            "source": re.sub(
+                rf"(?s){FORMULA.pattern}|\$", _for_markdown, f"<div>{_spaced(section)}</div>"
+            ).replace("\n", "&#10;"),
         }
         for number, section in enumerate(sections)
     ]

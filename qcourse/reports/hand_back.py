@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from qcourse.course import Course, whole_file
 from qcourse.grading.model import Master, code_digest
 from qcourse.records.attempts import Attempt, Attempts
-from qcourse.records.roster import words
 from qcourse.records.scorecard import FINAL, Scorecard
+from qcourse.records.spelling import words
 from qcourse.records.store import store_of
 from qcourse.reports.forms import FORMS, without_gallery
 from qcourse.reports.summary import named
@@ -118,4 +118,5 @@ def hand_back(course: Course, master: Master, cards: list[Scorecard], partial: b
     return [
         f"Feedback of {len(pages)} students, {use}: {target.relative_to(course.root)}",
         *named(left_out),
+        *["  Upload the filled worksheet first, or Moodle skips its marks."] * (system == "Moodle"),
     ]

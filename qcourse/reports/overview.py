@@ -4,17 +4,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from qcourse.grading.model import GRADED, Master
-from qcourse.records.enrolment import NAMESAKES, NOT_LOADED, NOT_ON_ROSTER
 from qcourse.records.lateness import NO_TIME
+from qcourse.records.people import NOT_ASSIGNED
+from qcourse.records.placing import NO_ZERO, UNPLACED
 from qcourse.records.scorecard import (
     FROM_SOURCE,
     HOW_LATE,
     MISSING,
     OUT_OF_DATE,
+    SEVERAL,
     WAITING,
     Mark,
     Scorecard,
 )
+from qcourse.records.times import with_zone
 from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 
@@ -46,6 +49,12 @@ def why_it_waits(mark: Mark) -> str:
     return ""
 
 
+def when_due(card: Scorecard) -> str:
+    """The two times by which a student's lateness is judged, as far as they are known."""
+    times = {"handed in": card.handed_in, "extended to" if card.is_extended else "due": card.due}
+    return ", ".join(f"{what} {with_zone(time)}" for what, time in times.items() if time)
+
+
 class Listing(NamedTuple):
     title: str
     members: list[tuple[Scorecard, str]]  # each with any detail
@@ -71,7 +80,6 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
     marks = [(c, m) for c in graded for m in [*c.functions.values(), *c.questions] if m.waits]
     missing = [c for c in cards if c.status == MISSING and c.score is None and not c.remarks]
     attempts, mark = f"`qcourse attempts {name} STUDENT", f"Run `qcourse mark {name}`."
-    identify = "`nbgrader db student add STUDENT --lms-user-id=ID` says whose work is whose."
     groups = [
         Listing("Not graded", [(c, f"{c.status}: {' '.join(c.notes)}") for c in failed]),
         _saying(FROM_SOURCE, cards, f"The mark waits for {attempts} --accept`."),
@@ -80,14 +88,19 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
             [(card, "") for card in graded if _answered_nothing(card)],
             "It may be the wrong copy.",
         ),
-        _saying(NAMESAKES, cards, identify),
-        _saying(NOT_LOADED, cards),
+        _saying(
+            UNPLACED,
+            cards,
+            f"Say whose it is with `qcourse place {name} WORK STUDENT`, or `--nobody`, or give the "
+            "list or the sheet that has them. Until then, nobody gets 0 for missing work.",
+        ),
+        _saying(SEVERAL, cards, f"Choose the one that counts: {attempts} --use 1`."),
+        _saying(NO_ZERO, cards),
         Listing(
             "Handed in nothing",
             [(card, " ".join(card.notes)) for card in missing],
             f"`qcourse report {name} --missing-zero` gives 0 once their time is up.",
         ),
-        _saying(NOT_ON_ROSTER, cards, identify),
         Listing(
             "Functions that wait for a person",
             [(c, why_it_waits(m)) for c, m in marks if m.state == WAITING and m.diagnosis],
@@ -101,8 +114,9 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
         _saying(
             HOW_LATE,
             cards,
-            f"Moodle's worksheet has the times: give it to --sheet. Otherwise run {attempts} "
-            f"--time TIME`, or `qcourse extend {name} STUDENT`. The assignment needs a due date.",
+            f"Moodle's worksheet has the times: give it to --sheet. Otherwise run `qcourse times "
+            f"{name} FILE`, {attempts} --time TIME`, or `qcourse extend {name} STUDENT`. The "
+            f"assignment needs a due date, from `qcourse due {name} TIME`.",
         ),
         Listing(
             "Waiting for hand marks",
@@ -119,7 +133,8 @@ def worth_knowing(cards: list[Scorecard]) -> list[Listing]:
     files = sorted({name for card in graded for name in card.result.missing})
     groups = [
         Listing("Worth a look", [(card, " ".join(card.notes)) for card in graded if card.notes]),
-        Listing("Late", [(card, "") for card in cards if card.late]),
+        Listing("Late", [(card, when_due(card)) for card in cards if card.late]),
+        Listing("Has an extension", [(c, when_due(c)) for c in cards if c.is_extended]),
         _saying(NO_TIME, cards),
         *(
             Listing(f"Missing {n}", [(c, "") for c in graded if n in c.result.missing])
@@ -130,6 +145,7 @@ def worth_knowing(cards: list[Scorecard]) -> list[Listing]:
             [(c, "") for c in cards if c.is_absent and c.score == 0],
         ),
         Listing("Excused", [(card, "") for card in cards if card.is_excused]),
+        Listing("Not assigned", [(card, "") for card in cards if card.status == NOT_ASSIGNED]),
     ]
     return [group for group in groups if group.members]
 

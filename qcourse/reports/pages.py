@@ -10,6 +10,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from qcourse.records.scorecard import OUT_OF_DATE, number
+from qcourse.records.times import with_zone
 from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 LEXER, FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
@@ -34,6 +35,11 @@ def template(name: str, package: str = "qcourse.reports") -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "coloured": coloured, "with_code": with_code}
+    environment.filters |= {
+        "number": number,
+        "coloured": coloured,
+        "with_code": with_code,
+        "with_zone": with_zone,
+    }
     environment.globals |= {"NOT_WRITTEN": NOT_WRITTEN, "OUT_OF_DATE": OUT_OF_DATE}
     return environment.get_template(name)

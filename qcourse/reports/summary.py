@@ -8,6 +8,11 @@ from qcourse.grading.model import Master
 from qcourse.records.scorecard import FINAL, Scorecard, number
 from qcourse.reports.overview import commonest_mistakes, needing_a_person, worth_knowing
 
+PLACE = (
+    "Until all is placed, nobody gets 0 for missing work. Load a file with `qcourse grade "
+    "ASSIGNMENT FILE --student ID`, or dismiss it with `qcourse place ASSIGNMENT FILE --nobody`. "
+    "`qcourse extend` with `--days 0` takes an extension back."
+)
 SHOWN = 8  # students of one group; the class report has all
 MOST_NAMED = 40
 
@@ -51,9 +56,13 @@ def summary(
         lines += [f"    {advice}"] * bool(advice)
     if course.late_policy and not any(card.due for card in cards):
         lines.append(
-            "  The late policy needs a due date: `nbgrader db assignment add "
-            f'{master.name} --duedate="2027-03-01 23:59 UTC"`.'
+            f'  The late policy needs a due date: `qcourse due {master.name} "2027-03-01 23:59"`.'
         )
+    if unplaced := course.unplaced_lines(master.name):
+        lines += [
+            *(f"  Not placed: {line}" for line in unplaced[:MOST_NAMED]),
+            f"    {PLACE}".replace("ASSIGNMENT", master.name),
+        ]
     tested = {test.id: test.function for test in master.tests}
     if moved := [card for card in cards if card.moved]:
         lines.append(f"  Marks that moved ({len(moved)}):")

@@ -10,13 +10,19 @@ from urllib.parse import quote
 from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError
 from qcourse.grading.model import Master
-from qcourse.records.scorecard import EXCUSED, FINAL, Scorecard, number
-from qcourse.records.students import Student, students_in
+from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person
+from qcourse.records.scorecard import FINAL, MISSING, Scorecard, number
+from qcourse.records.term import Student, students_in
+from qcourse.records.times import in_zone, with_zone
 from qcourse.reports.class_files import as_text
+from qcourse.reports.overview import when_due
 from qcourse.reports.pages import template
 from qcourse.reports.tiers import NOT_YET, tiers_reached
 
 NAMESAKE = "has a namesake, so these marks could not be joined with their others"
+UNPLACED = "this work is not placed on the roster"
+EXEMPT = "Excused"  # in place of a tier, for one who was excused from what the tiers need
+HAS_TIME = "still has time"
 Ladder = dict[str, dict[str, str]]  # by tier of the course, each assignment's own
 
 
@@ -25,6 +31,7 @@ class Box(NamedTuple):
     note: str = ""
     link: str = ""
     waits: bool = False
+    extension: str = ""
 
 
 class Line(NamedTuple):
@@ -35,7 +42,12 @@ class Line(NamedTuple):
 
     @property
     def waits(self) -> bool:
-        return self.student.has_namesake or any(cell.waits for cell in self.cells.values())
+        return bool(self.doubt) or any(cell.waits for cell in self.cells.values())
+
+    @property
+    def doubt(self) -> str:
+        """Why this row may not be all of one person's term."""
+        return UNPLACED if self.student.is_unplaced else NAMESAKE * self.student.has_namesake
 
 
 def _ladder(course: Course, masters: dict[str, Master]) -> tuple[Ladder, list[str]]:
@@ -57,49 +69,86 @@ def _ladder(course: Course, masters: dict[str, Master]) -> tuple[Ladder, list[st
 
 def _tier(ladder: Ladder, masters: dict[str, Master], cards: dict[str, Scorecard]) -> str:
     """The highest. Empty while a mark that waits could still give a higher one."""
+    exempt = {
+        name for name, card in cards.items() if card.is_excused or card.status == NOT_ASSIGNED
+    }
+    lowest = NOT_YET * bool(ladder)
     for tier, needs in reversed(ladder.items()):
         found = {
             tiers_reached(masters[name], cards[name]).get(own) if name in cards else False
             for name, own in needs.items()
+            if name not in exempt
         }
-        if False not in found:
+        if False not in found and exempt & needs.keys():
+            lowest = EXEMPT
+        elif False not in found:
             return "" if None in found else tier
-    return NOT_YET * bool(ladder)
+    return lowest
 
 
 def _box(course: Course, assignment: str, card: Scorecard, partial: bool) -> Box:
+    extension = f"extended to {with_zone(card.due)}" if card.due else "extended"
+    box = Box(extension=extension * card.is_extended)
     if card.is_excused:
         return Box(note=EXCUSED)
     if card.is_absent:
-        return Box(card.score, card.status, waits=bool(card.remarks))
+        note, waits = (
+            HAS_TIME if card.has_time else card.status,
+            card.has_time or bool(card.remarks),
+        )
+        return box._replace(score=card.score, note=note, waits=waits)
     page = course.folder("feedback", card.student, assignment) / f"{assignment}.html"
-    link = quote(os.path.relpath(page, course.root / "reports")) if card.cells else ""
+    box = box._replace(
+        link=quote(os.path.relpath(page, course.root / "reports")) * bool(card.cells)
+    )
     if card.state == FINAL:
-        return Box(card.score, "late" * card.late, link)
+        return box._replace(score=card.score, note="late" * card.late)
     note = "not final" if card.score is not None else card.status
-    return Box(card.score if partial else None, note, link, waits=True)
+    return box._replace(score=card.score if partial else None, note=note, waits=True)
+
+
+def _groups(cards: list[Scorecard]) -> dict[str, list[Scorecard]]:
+    """Those in one assignment who did not simply hand in on time."""
+    return {
+        "Missing": [card for card in cards if card.status == MISSING and not card.has_time],
+        "Still has time": [card for card in cards if card.has_time],
+        "Late": [card for card in cards if card.late],
+        "Extension": [card for card in cards if card.is_extended],
+        "Excused": [card for card in cards if card.is_excused],
+        "Not assigned": [card for card in cards if card.status == NOT_ASSIGNED],
+    }
 
 
 def _table(names: list[str], lines: list[Line]) -> str:
     out = io.StringIO()
     sheet = csv.writer(out)
     sheet.writerow(["student", "name", *names, "total", "tier", "notes"])
-    for student, cells, total, tier in lines:
-        notes = [f"{name}: {cell.note}" for name, cell in cells.items() if cell.note]
-        scores = [*(cell.score for cell in cells.values()), total]
-        texts = student.id, student.name, tier, "; ".join(notes + [NAMESAKE] * student.has_namesake)
+    for line in lines:
+        cells = line.cells.items()
+        notes = [f"{name}: {t}" for name, c in cells for t in (c.note, c.extension) if t]
+        scores = [*(cell.score for _, cell in cells), line.total]
+        texts = (
+            line.student.id,
+            line.student.name,
+            line.tier,
+            "; ".join(filter(None, [*notes, line.doubt])),
+        )
         who, name, *rest = map(as_text, texts)
         sheet.writerow([who, name, *map(number, scores), *rest])
     return out.getvalue()
 
 
 def write_term(
-    course: Course, masters: dict[str, Master], term: dict[str, list[Scorecard]], partial: bool
+    course: Course,
+    masters: dict[str, Master],
+    term: dict[str, list[Scorecard]],
+    people: list[Person],
+    partial: bool,
 ) -> list[str]:
     """`term` has every assignment, and `masters` those of ours. Returns what to tell the user."""
     ladder, problems = _ladder(course, masters)
     lines = []
-    for student in students_in(term):
+    for student in students_in(term, people):
         cells = {
             name: _box(course, name, student.cards[name], partial)
             if name in student.cards
@@ -110,21 +159,38 @@ def write_term(
         line = Line(student, cells, None, "")
         if scores and (partial or not line.waits):
             line = line._replace(total=sum(scores))
-        tier = "" if student.has_namesake else _tier(ladder, masters, student.cards)
+        tier = "" if line.doubt else _tier(ladder, masters, student.cards)
         lines.append(line._replace(tier=tier))
     counts = Counter(line.tier for line in lines)
-    tiers = {tier: counts[tier] for tier in [NOT_YET, *ladder]} if ladder else {}
+    tiers = {tier: counts[tier] for tier in [NOT_YET, *ladder, *{EXEMPT} & counts.keys()] if ladder}
+    groups = {name: _groups(cards) for name, cards in term.items()}
     folder = course.root / "reports"
     write_whole(folder / "course.csv", _table(list(term), lines).encode())
     page = template("term.html").render(
-        term=term, masters=masters, lines=lines, tiers=tiers, ladder=ladder, NAMESAKE=NAMESAKE
+        term=term,
+        masters=masters,
+        lines=lines,
+        tiers=tiers,
+        ladder=ladder,
+        groups=groups,
+        when_due=when_due,
+        due={
+            name: in_zone(own[0].entry.due, course.zone)
+            for name, own in term.items()
+            if own and own[0].entry.due
+        },
     )
     write_whole(folder / "course.html", page.encode())
 
     said = [f"The term: {len(lines)} students."]
     for name, cards in term.items():
         own = [card for card in cards if not card.is_absent]
-        said.append(f"  {name}: {len(own)} handed in, {sum(c.state == FINAL for c in own)} final")
+        others = "".join(
+            f"; {what.lower()}: {len(who)}" for what, who in groups[name].items() if who
+        )
+        said.append(
+            f"  {name}: {len(own)} handed in, {sum(c.state == FINAL for c in own)} final{others}"
+        )
     if tiers:
         said.append("  " + ", ".join(f"{tier} {count}" for tier, count in tiers.items()))
     if namesakes := {line.student.name: None for line in lines if line.student.has_namesake}:

@@ -24,7 +24,7 @@ def _still_needed(tier: dict[str, Any], card: Scorecard) -> tuple[list[str], flo
 
 
 def _has_none(card: Scorecard) -> bool:
-    return card.score is None or card.is_absent or FROM_SOURCE in card.holds
+    return card.score is None or card.is_absent or card.is_excused or FROM_SOURCE in card.holds
 
 
 def tier_of(master: Master, card: Scorecard) -> Tier:
@@ -48,7 +48,7 @@ def tiers_reached(master: Master, card: Scorecard) -> dict[str, bool]:
     found = {}
     for tier in master.settings.get("tiers", []):
         lacking, band = _still_needed(tier, card)
-        if card.is_absent:
+        if card.is_absent and not (card.has_time or card.remarks):
             found[tier["name"]] = False
         elif _has_none(card):
             continue

@@ -4,20 +4,24 @@ import re
 from itertools import takewhile
 
 from qcourse.errors import CourseError
-from qcourse.records.roster import Person, Roster, key
+from qcourse.records import people as kinds
+from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person, SheetRow, listed
+from qcourse.records.spelling import key
+from qcourse.records.spreadsheets import Row, whole_number
 from qcourse.records.times import CLOCK
 from qcourse.reports.sheets.table import (
-    Row,
     Sheet,
     cells,
     column_for,
     number_in,
     one_of,
     tidy,
-    whole_number,
 )
 
-CANVAS_IDS = ["ID", "SIS Login ID", "SIS User ID"]
+# What a cell says in place of a mark, for a student who need not hand in.
+EXEMPTIONS = {"ex": EXCUSED, "exempt": EXCUSED, "exempted": EXCUSED, "na": NOT_ASSIGNED}
+
+CANVAS_IDS = {"ID": kinds.CANVAS, "SIS Login ID": kinds.LOGIN, "SIS User ID": kinds.NUMBER}
 CANVAS = ["Student", "LastName", "FirstName", *CANVAS_IDS, "Integration ID", "Section"]
 POINTS_POSSIBLE = "Points Possible"
 
@@ -34,7 +38,7 @@ BLACKBOARD = [*NAMES, "Username", "Student ID", *BLACKBOARD_COMMENT]
 BLACKBOARD_COLUMN = re.compile(r"(.*)\[[^\[\]:]*:\s*([\d.,]+)\s*([^\[\]]*)\]\s*\|\s*\d+")
 BLACKBOARD_HAS_WORK = re.compile(r"(?i)(?:Needs (?:Grading|Marking)|Ready to Post).*")
 
-BRIGHTSPACE_IDS = ["Username", "OrgDefinedId"]
+BRIGHTSPACE_IDS = {"Username": kinds.LOGIN, "OrgDefinedId": kinds.NUMBER}
 END_OF_LINE = "End-of-Line Indicator"
 BRIGHTSPACE_COLUMN = re.compile(r"(?i)(.*?)\s*Points\s+Grade\s*(?:<.*?MaxPoints:([\d.,]+).*)?")
 
@@ -45,6 +49,11 @@ def _tidy_ids(rows: list[Row], columns: list[int]) -> list[Row]:
         for index in columns:
             row[index] = whole_number(row[index])
     return [row for row in rows if any(row[index] for index in columns)]
+
+
+def _ids(heading: Row, row: Row, columns: dict[str, str]) -> list[kinds.Id]:
+    """`columns` has the kind of id in each. Brightspace puts a # before its own."""
+    return [(k, text.lstrip("#")) for c, k in columns.items() for text in cells(heading, row, c)]
 
 
 def canvas(rows: list[Row], assignment: str, column: str | None) -> Sheet:
@@ -65,11 +74,11 @@ def canvas(rows: list[Row], assignment: str, column: str | None) -> Sheet:
 
     def person(row: Row) -> Person:
         last, _, first = ",".join(cells(heading, row, *CANVAS[:3])).partition(",")
-        name, is_excused = f"{first} {last}".strip(), row[target].strip().upper() == "EX"
-        return Person(cells(heading, row, *CANVAS_IDS), name, is_excused=is_excused)
+        facts = {assignment: SheetRow(EXEMPTIONS.get(key(row[target]), ""))}
+        return listed("Canvas", f"{first} {last}", _ids(heading, row, CANVAS_IDS), facts)
 
-    roster = Roster("Canvas", list(map(person, own)))
-    return Sheet(roster, rows, own, target, lambda _: most, heading[target])
+    people = list(map(person, own))
+    return Sheet("Canvas", people, rows, own, target, lambda _: most, heading[target])
 
 
 def _moodles_grade(heading: Row, own: list[Row], column: str | None) -> tuple[int, int]:
@@ -117,23 +126,23 @@ def moodle(rows: list[Row], assignment: str, column: str | None) -> Sheet:
 
     def person(row: Row) -> Person:
         about = cells(heading, row, "Email address", "Status") if is_english else row[2:target]
-        # The status ends in an extension's date, as "Submitted - Extension granted until: ...".
-        dates = [cell.rpartition(" - ")[2] for cell in about if " - " in cell]
+        # One part of the status is an extension's date: "Submitted - Extension granted until: ...".
+        dates = [part for cell in about for part in cell.split(" - ")[1:]]
         dates += cells(heading, row, "Due date")
         handed_in = row[time].strip().strip("-") if time is not None else ""
-        return Person(
-            [re.sub(r"\D", "", row[who])],
-            "".join(cells(heading, row, "Full name")) if is_english else row[1].strip(),
-            next((cell.strip() for cell in about if re.fullmatch(r"\S+@\S+", cell.strip())), ""),
-            cells(heading, row, "Group") if is_english or "Group" in heading else about,
+        facts = SheetRow(
+            "",
+            bool(handed_in) and not any(c.startswith(("No submission", "Draft")) for c in about),
             handed_in,
             next(filter(CLOCK.search, dates), ""),
-            bool(handed_in) and not any(c.startswith(("No submission", "Draft")) for c in about),
+            cells(heading, row, "Group") if is_english or "Group" in heading else [*about, ""],
         )
+        ids = [(kinds.EMAIL, cell) for cell in about if re.fullmatch(r"\S+@\S+", cell.strip())]
+        ids.append((f"Moodle {assignment}", re.sub(r"\D", "", row[who])))
+        name = "".join(cells(heading, row, "Full name")) if is_english else row[1]
+        return listed("Moodle", name, ids, {assignment: facts})
 
-    has_teams = "Group" in heading or (False if is_english else None)
-    roster = Roster("Moodle", list(map(person, own)), has_teams)
-    return Sheet(roster, rows, own, target, maximum, heading[target])
+    return Sheet("Moodle", list(map(person, own)), rows, own, target, maximum, heading[target])
 
 
 def blackboard(rows: list[Row], assignment: str, column: str | None) -> Sheet:
@@ -155,18 +164,16 @@ def blackboard(rows: list[Row], assignment: str, column: str | None) -> Sheet:
     else:
         raise CourseError("This Blackboard sheet has no column Username.")
     own = _tidy_ids(below, ids)
-    people = [
-        Person(
-            [row[index] for index in ids],
-            " ".join(row[index].strip() for index in names),
-            has_work=bool(BLACKBOARD_HAS_WORK.match(row[target].strip())),
-            is_excused=key(row[target]) in ("exempt", "exempted", "ex"),
-        )
-        for row in own
-    ]
+
+    def person(row: Row) -> Person:
+        has_work = bool(BLACKBOARD_HAS_WORK.match(row[target].strip()))
+        facts = {assignment: SheetRow(EXEMPTIONS.get(key(row[target]), ""), has_work)}
+        known = zip((kinds.LOGIN, kinds.NUMBER), (row[index] for index in ids), strict=False)
+        return listed("Blackboard", " ".join(row[index] for index in names), known, facts)
+
     unmarked = re.compile(r"(?i)-*|Needs (?:Grading|Marking)|In Progress")
-    title = found[target][1].strip()
-    sheet = Sheet(Roster("Blackboard", people), rows, own, target, lambda _: most, title, unmarked)
+    people, title = list(map(person, own)), found[target][1].strip()
+    sheet = Sheet("Blackboard", people, rows, own, target, lambda _: most, title, unmarked)
     # Comments belong to the column of marks before them.
     end = next((i for i in range(target + 1, len(heading)) if "|" in heading[i]), len(heading))
     if set(BLACKBOARD_COMMENT) <= set(heading[target:end]):
@@ -185,13 +192,13 @@ def brightspace(rows: list[Row], assignment: str, column: str | None) -> Sheet:
         raise CourseError("This Brightspace sheet has neither a Username nor an OrgDefinedId.")
     own = _tidy_ids([row for row in below if sum(map(bool, row)) > 1], ids)
     people = [
-        Person(
-            [row[index].removeprefix("#") for index in ids],
+        listed(
+            "Brightspace",
             " ".join(cells(heading, row, *NAMES)),
-            "".join(cells(heading, row, "Email")),
-            is_excused=key(row[target]) == "exempt",
+            _ids(heading, row, BRIGHTSPACE_IDS | {"Email": kinds.EMAIL}),
+            {assignment: SheetRow(EXEMPTIONS.get(key(row[target]), ""))},
         )
         for row in own
     ]
     most = float(found[target][2].replace(",", ".")) if found[target][2] else None
-    return Sheet(Roster("Brightspace", people), rows, own, target, lambda _: most, found[target][1])
+    return Sheet("Brightspace", people, rows, own, target, lambda _: most, found[target][1])

@@ -5,30 +5,27 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from qcourse.errors import CourseError
-from qcourse.records.roster import Person, Roster, key
+from qcourse.records.people import Person
+from qcourse.records.spelling import key
+from qcourse.records.spreadsheets import Row
 
 # All that a column's title may hold beside the assignment's name, and still plainly be its own.
 DECORATION = re.compile(
     r"(?:lab|assignment|homework|hw|exercise|notebook|week|project|qlearning|\d)*"
 )
 
-Row = list[str]
-
 
 @dataclass
 class Sheet:
-    roster: Roster
+    system: str
+    people: list[Person]  # as each student's row has them
     rows: list[Row]  # the heading first
-    people: list[Row]  # one for each of the roster
+    student_rows: list[Row]  # one for each of `people`
     column: int
     maximum: Callable[[Row], float | None]
     title: str  # by which --column names that column
     unmarked: re.Pattern[str] = re.compile("-?")  # what the system writes in place of no mark
     feedback: tuple[int, int] | None = None  # the columns of a comment and of its format
-
-    @property
-    def row_of(self) -> dict[Person, Row]:
-        return dict(zip(self.roster.people, self.people, strict=True))
 
 
 def number_in(text: str) -> float | None:
@@ -39,17 +36,6 @@ def number_in(text: str) -> float | None:
         return float(text.replace(",", "."))
     found = re.fullmatch(r"(\d+(?:[., \xa0]\d{3})*?)(?:[.,](\d+))?", text)
     return float(re.sub(r"\D", "", found[1]) + "." + (found[2] or "0")) if found else None
-
-
-def whole_number(text: str) -> str:
-    """An id as the LMS wrote it, which a spreadsheet may have taken for a quantity."""
-    if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", text := text.strip(), re.I):
-        raise CourseError(
-            f"The spreadsheet has rounded an id to {text}. Download the sheet again, and use it "
-            "without opening it."
-        )
-    found = re.fullmatch(r"(\d+|\d{1,3}(?:[., \xa0]\d{3})+)(?:[.,]0{1,2})?", text)
-    return re.sub(r"\D", "", found[1]) if found else text
 
 
 def tidy(rows: list[Row], headings: Iterable[str]) -> list[Row]:

@@ -1,0 +1,174 @@
+"""Give each piece of work and each extension to its person, and find who has handed in nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+from qcourse.course import Course
+from qcourse.grading.model import Autograded
+from qcourse.records.decisions import AllDecisions, Decisions
+from qcourse.records.facts import BookEntry
+from qcourse.records.gradebook import Book
+from qcourse.records.matching import match
+from qcourse.records.nbgrader_students import take_nbgraders_students
+from qcourse.records.people import FILE, KINDS, NBGRADER, Person, SheetRow, labelled
+from qcourse.records.scorecard import MISSING, SEVERAL, Scorecard
+from qcourse.records.spelling import key
+
+UNPLACED = "Handed in, but not placed on the roster"
+NO_ZERO = "Nothing handed in, but not given 0"
+
+
+def cards_of(claims: Collection[Person], cards: list[Scorecard]) -> dict[Person, list[Scorecard]]:
+    """For each row of a table or typed word, the cards of those whom it may mean."""
+    card_of = {person: card for card in cards[::-1] for person in card.people or [card.label]}
+    found = {claim: one.candidates for claim, one in match(card_of, claims).items()}
+    labels = {card.label: card for card in cards}  # with ids that no list has, such as Canvas's
+    for claim, one in match(labels, [claim for claim in claims if not found[claim]]).items():
+        found[claim] = one.candidates
+    card_of |= labels
+    return {claim: list({card_of[p]: None for p in own}) for claim, own in found.items()}
+
+
+def called(texts: Collection[str], cards: list[Scorecard]) -> dict[str, list[Scorecard]]:
+    """For each id, login, email or name that an instructor typed, whom it may mean."""
+    exact = {card.row_id: card for card in cards} | {card.student: card for card in cards}
+    typed = {text: labelled(text) for text in texts if text not in exact}
+    found = cards_of(typed.values(), cards)
+    return {text: found[typed[text]] if text in typed else [exact[text]] for text in texts}
+
+
+def _teams(name: str, people: list[Person], cards: list[Scorecard]) -> dict[str, list[Person]]:
+    """By name, the members of each team of Moodle. Teams whose names are alike are left out."""
+    members, written = defaultdict(list), defaultdict(set)
+    for person, cell in ((p, c) for p in people if name in p.rows for c in p.rows[name].teams):
+        members[key(cell)].append(person)
+        written[key(cell)].add(cell.strip())
+    uses = Counter(key(card.name) for card in cards if members)
+    return {t: own for t, own in members.items() if t and len(written[t]) == uses[t] == 1}
+
+
+def place_work(name: str, people: list[Person], cards: list[Scorecard]) -> None:
+    """Gives each card its people. Work that fits several gets their names as a remark."""
+    enrolled = {text for person in people for kind, text in person.ids if kind == NBGRADER}
+    placed, claims = {one: person for person in people for one in person.placed}, {}
+    for card in cards:
+        # `nbgrader db student add WORK --lms-user-id=ID` is one way to say whose work it is.
+        is_told = card.entry.lms_id not in ("", card.student, *(i for _, i in card.label.ids))
+        is_told &= card.student not in enrolled
+        told = Person({(FILE, card.entry.lms_id)}, source=card.label.source)
+        told.absorb(told if card.label.source else card.label)
+        claims[card] = told if is_told else card.label
+    found, teams = match(people, claims.values()), _teams(name, people, cards)
+    for card, claim in claims.items():
+        owner, candidates, _ = found[claim]
+        # The number in a team's folder is the group's. Older versions of Moodle give each member
+        # a folder, whose name begins with the group's and whose number is the member's.
+        own_teams = [*owner.rows.get(name, SheetRow()).teams] if owner else []
+        if card.source == "Moodle" and len(own_teams) == 1:
+            owner = owner if key(card.name).startswith(key(own_teams[0])) else None
+        by_hand = [placed[one] for one in card.label.ids if one in placed][:1]
+        card.people = by_hand or teams.get(key(card.name)) or ([owner] if owner else [])
+        if candidates and not card.people:
+            card.remarks[UNPLACED] = f"It may be from {' or '.join(p.who for p in candidates)}."
+        for person in card.people if not card.label.source else ():
+            card.row_id = person.id_of() if person.is_enrolled else card.student
+            card.name = person.name or card.name
+
+
+def _choose_among_several(decisions: Decisions, cards: list[Scorecard]) -> None:
+    """One person's work may have come under two ids. One counts, and the instructor says which."""
+    by_person, rank = defaultdict(list), {one: at for at, one in enumerate(decisions.chosen)}
+    for card, person in ((c, person) for c in cards for person in c.people):
+        by_person[person].append(card)
+    for own in (own for own in by_person.values() if own[1:]):
+        counts = max(own, key=lambda card: (len(card.people), rank.get(card.student, -1)))
+        for other in (card for card in own if card is not counts):
+            other.is_set_aside = len(other.people) == 1
+        if counts.student not in rank:
+            counts.holds[SEVERAL] = f"They are filed as {' and '.join(c.student for c in own)}."
+
+
+def _expected(name: str, people: list[Person]) -> tuple[list[Person], list[Person], str]:
+    """Who should hand in, who else gets a row, and what says so.
+
+    The assignment's own sheets know best, then the class list, and then the latest other sheets.
+    """
+    enrolled = [person for person in people if person.is_enrolled]
+    if in_sheets := [person for person in people if name in person.rows]:
+        return in_sheets, enrolled, "the sheet"
+    sheets = ((row.read_at, other) for person in people for other, row in person.rows.items())
+    latest = max(sheets, default=(0, ""))[1]
+    # Under blind marking, a worksheet has nothing by which its students could be known again.
+    lasting = (p for p in people if p.name or any(kind in KINDS for kind, _ in p.ids))
+    elsewhere = [p for p in lasting if latest in p.rows and not p.rows[latest].has_left]
+    return (enrolled, elsewhere, "the class list") if enrolled else (elsewhere, [], "the roster")
+
+
+def _absentees(
+    course: Course, book: Book, people: list[Person], cards: list[Scorecard]
+) -> list[Scorecard]:
+    """Cards for those without work. Each goes by the kind of id that the class's work has."""
+    name, excluded = book.master.name, set(course.directory.student_id_exclude.split(","))
+    placed, taken = {p for card in cards for p in card.people}, {card.row_id for card in cards}
+    kinds = Counter(k for c in cards for p in c.people for k, text in p.ids if text == c.row_id)
+    usual, absent = sorted(kinds, key=lambda kind: (-kinds[kind], kind))[:1], []
+    for person in (person for person in dict.fromkeys(people) if person not in placed):
+        row, student = person.rows.get(name, SheetRow()), person.id_of(*usual)
+        if excluded & {text for _, text in person.ids} or (row.has_left and not row.exemption):
+            continue
+        while student in taken:  # such as a number that Moodle has given to somebody else
+            student = f"roster-{student}"
+        taken.add(student)
+        result, entry = Autograded(row.exemption or MISSING), BookEntry(due=book.due)
+        absent.append(Scorecard(student, person.name, student, "", result, entry, []))
+        absent[-1].people = [person]
+    return sorted(absent, key=lambda card: card.student)
+
+
+def _give_extensions(name: str, decisions: Decisions, cards: list[Scorecard]) -> list[str]:
+    """Returns a line for each extension that fits nobody, or several."""
+    unplaced = []
+    for text, meant in called(decisions.extensions, cards).items():
+        if len(meant) != 1:
+            fits = f"{len(meant)} students" if meant else "no student yet"
+            unplaced.append(f"The extension for {text}: it fits {fits}")
+            continue
+        # Without a roster, the label on the work is all that there is of the person.
+        for person in meant[0].people or [meant[0].label]:
+            person.extensions[name] = decisions.extensions[text]
+        if meant[0].people:
+            del decisions.extensions[text]
+    return unplaced
+
+
+def place_class(
+    course: Course, book: Book, decided: AllDecisions, cards: list[Scorecard]
+) -> list[Scorecard]:
+    """Gives each card its people, and returns cards for those who handed in nothing.
+
+    While any work, file or extension is not placed, it may be anyone's, so each of those cards
+    gets a remark that keeps it from a 0.
+    """
+    name, decisions = book.master.name, decided[book.master.name]
+    take_nbgraders_students(decided)
+    wanted = [card for card in cards if card.student not in decisions.settled]
+    place_work(name, decided.people, wanted)
+    _choose_among_several(decisions, cards)
+    expected, others, where = _expected(name, decided.people)
+    absent = _absentees(course, book, expected + others, cards)
+    strays = decisions.stray_files.items()
+    decided.unplaced = [line for line, checksum in strays if checksum not in decisions.settled]
+    decided.unplaced += _give_extensions(name, decisions, cards + absent)
+    inside, doubts = set(expected), [line.rpartition(": ")[0] for line in decided.unplaced]
+    for card in (card for card in wanted + absent if inside and inside.isdisjoint(card.people)):
+        title = NO_ZERO if card.is_absent else UNPLACED
+        card.remarks.setdefault(title, f"They are not in {where}." * bool(card.people))
+        if not card.is_absent or any(card.people[0].extensions.get(name, ())):
+            doubts.append(f"The {'extension' if card.is_absent else 'work'} of {card.who}")
+    for card in (card for card in absent if card.status == MISSING):
+        if card.people[0].rows.get(name, SheetRow()).has_work:
+            card.remarks[NO_ZERO] = "The LMS has work of theirs that is not in the download."
+        elif doubts:
+            more = f" or one of {len(doubts) - 1} more" * bool(doubts[1:])
+            card.remarks.setdefault(NO_ZERO, f"{doubts[0]}{more} may be theirs.")
+    return absent

@@ -1,0 +1,65 @@
+"""Each person's scorecards for the whole term."""
+
+from dataclasses import dataclass, field
+
+from qcourse.records.matching import match
+from qcourse.records.people import FILE, KINDS, Person
+from qcourse.records.placing import UNPLACED
+from qcourse.records.scorecard import Scorecard
+
+
+@dataclass(eq=False)
+class Student:
+    person: Person
+    cards: dict[str, Scorecard] = field(default_factory=dict)  # by assignment
+    has_namesake: bool = False  # and no id that tells which of them did which work
+
+    @property
+    def id(self) -> str:
+        """Their id on a class list. Otherwise that of their work, if it holds for the term."""
+        filed = {card.row_id for card in self.cards.values()}
+        lasting = sorted(k for k, text in self.person.ids if text in filed and k in KINDS)
+        return self.person.id_of(*lasting * (not self.person.is_enrolled))
+
+    @property
+    def name(self) -> str:
+        return self.person.name or next((card.name for card in self.cards.values()), "")
+
+    @property
+    def is_unplaced(self) -> bool:
+        return any(UNPLACED in c.remarks and not c.people for c in self.cards.values())
+
+    @property
+    def described(self) -> str:
+        """Their name and every id, as `qcourse roster` shows them."""
+        ids = {*self.person.ids, *self.person.placed}
+        ids |= {one for c in self.cards.values() if not c.people[1:] for one in c.label.ids}
+        texts = {text for kind, text in ids if kind != FILE}
+        shown = (
+            f"{kind} {text}" for kind, text in sorted(ids) if kind != FILE or text not in texts
+        )
+        return f"{self.name or self.id}{' (not placed)' * self.is_unplaced}: {', '.join(shown)}"
+
+
+def students_in(term: dict[str, list[Scorecard]], people: list[Person]) -> list[Student]:
+    """`people` is the course's list. Work that is nobody's there makes a list of its own.
+
+    A team's card goes to each of its members.
+    """
+    students = {person.key: Student(person) for person in people if person.is_enrolled}
+    labels: list[Person] = []
+    for assignment, cards in term.items():
+        unplaced = {card.label: card for card in cards if not card.people}
+        owners = [(person, card) for card in cards for person in card.people]
+        taken = set()
+        for label, (owner, candidates, _) in match(labels, unplaced).items():
+            person = owner if owner and owner not in taken else label
+            person.absorb(label)
+            taken.add(person)
+            owners.append((person, unplaced[label]))
+            labels += [label] * (person is label)
+            for one in [label, *candidates] if candidates and not owner else ():
+                students.setdefault(one.key, Student(one)).has_namesake = True
+        for person, card in owners:
+            students.setdefault(person.key, Student(person)).cards[assignment] = card
+    return sorted(students.values(), key=lambda student: student.id)
