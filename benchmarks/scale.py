@@ -52,6 +52,10 @@ def canvas_class(folder, kinds, size):
             for place, path in enumerate(sorted(kinds[number % len(kinds)].iterdir())):
                 out.write(path, f"madeup_{number}_{2 * number + place}_{path.name}")
     rows = (f'"Madeup, No {number}",{number},\n' for number in range(1, size + size // 20))
+    listed = (f"u{n}x,No {n} Madeup,{n}@example.test\n" for n in range(1, size + size // 20))
+    (folder / "class.csv").write_text(f"Username,Name,Email\n{''.join(listed)}")
+    times = (f"{number},2027-03-01 12:00\n" for number in range(1, size + 1))
+    (folder / "times.csv").write_text(f"ID,Time\n{''.join(times)}")
     (folder / "Grades.csv").write_text(f"Student,ID,{NAME} (7)\n{''.join(rows)}")
 
 
@@ -125,6 +129,11 @@ def one_size(folder, kinds, size, really):
     timed(course, "extend", "extend", NAME, 7, "--days", 2)
     timed(course, "appeal", "appeal", NAME, 7)
     timed(course, "attempts", "attempts", NAME, 7)
+    timed(course, "roster, from a class list", "roster", folder / "class.csv")
+    timed(course, "roster, only showing it", "roster")
+    timed(course, "due, which changes every page", "due", NAME, "2027-03-01 23:59")
+    timed(course, "times, which changes every page", "times", NAME, folder / "times.csv")
+    timed(course, "place", "place", NAME, 7, "u7x")
     timed(course, "gradescope", "gradescope", NAME)
     with chromium() as browser:
         for path in course / f"reports/{NAME}/report.html", course / "reports/course.html":

@@ -117,6 +117,18 @@ def _write(path: Path, notebook: JSON) -> None:
     write_whole(path, f"{text}\n".encode())
 
 
+def _remember_shipped_wording(course: Course, name: str) -> None:
+    """Students may hold a lesson as it was shipped, from before the instructor reworded it.
+
+    0.1.0 kept no record of earlier releases, but the package has one of its own.
+    """
+    path = course.root / handed_out.FOLDER / f"{name}.json"
+    texts = json.loads(path.read_bytes()) if path.exists() else {}
+    for cell in read_source(TEMPLATE / "release" / name / f"{name}.ipynb")["cells"]:
+        texts.setdefault(cell["id"], []).extend([cell["source"]] * (not source.is_set_up(cell)))
+    write_whole(path, json.dumps(texts, indent=1, ensure_ascii=False).encode())
+
+
 def _add_term_tiers(course: Course) -> None:
     path = course.root / "nbgrader_config.py"
     if b"term_tiers" not in (own := path.read_bytes()):
@@ -133,7 +145,8 @@ def upgrade(course: Course) -> list[str]:
         return ["This course is up to date."]
     shipped = {path.stem: read_source(path) for path in TEMPLATE.glob("source/*/*.ipynb")}
     copy = _save_copy(course)
-    scaffold.copy_part("lessons", course.root)
+    for part in "lessons", handed_out.FOLDER:
+        scaffold.copy_part(part, course.root)
     _add_term_tiers(course)
     said = [f"A copy of the course as it was is in {copy.name}/."]
     for name, notebook in old.items():
@@ -145,6 +158,8 @@ def upgrade(course: Course) -> list[str]:
                 _write(course.notebook(step, name), new | {"metadata": new["metadata"] | own})
             said.append(f"{name}: you had not edited it, so it is now the current lesson.")
             continue
+        if name in shipped:
+            _remember_shipped_wording(course, name)
         try:
             _migrate(notebook, name, shipped, course.assignments())
             _write(course.notebook("source", name), notebook)

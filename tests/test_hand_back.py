@@ -8,6 +8,7 @@ import nbformat
 import pytest
 
 from qcourse.reports.forms import as_notebook, as_plain_text
+from qcourse.reports.typeset import typeset
 from tests import uploads
 from tests.exports import EXPORTS
 from tests.notebooks import PNG, answer_question, saved, solved, zipped
@@ -109,17 +110,18 @@ def test_brightspace_matches_by_name_and_never_between_namesakes(desk):
     names = {"11-500 - Zoe Van Allright": RIGHT, "12-500 - Li Ming": WEAKER, "13-500 - Bob Rename": WEAKEST}  # fmt: skip
     desk.download({f"{name} - Sep 24, 2024 926 PM/f.ipynb": work for name, work in names.items()})
     said, filled = desk.filled(BRIGHTSPACE, "--missing-zero")
-    assert [row[4] for row in filled[1:]] == ["44", "", "", "0", ""]
-    assert "Li Ming (12): It may be from li1 or li2" in said
-    assert "Robert Rename (bob): The work of Bob Rename (13) may be theirs" in said
+    assert [row[4] for row in filled[1:]] == ["44", "", "", "", ""]
+    assert "Li Ming (12): It may be from Li Ming (li1) or Li Ming (li2)" in said
+    assert "not placed on the roster (2)" in said
     assert '"' not in (desk.root / "reports/qtable/Grades-filled.csv").read_text("utf-8")
     received = uploads.brightspace(desk.root / "reports/qtable/feedback.zip", 500)
     assert scores_in(received) == {"11": [88], "12": [82], "13": [80]}
 
     with desk.gradebook() as book:
         book.update_or_create_student("12", lms_user_id="li2")
-    assert [row[4] for row in desk.filled(BRIGHTSPACE)[1][1:]] == ["44", "0", "41", "0", ""]
-    (path := desk.inbox / "bare.csv").write_text("Username,qtable Points Grade,End-of-Line Indicator\n#11,,#\n")  # fmt: skip
+    desk.run("qcourse", "place", "qtable", "13", "bob")
+    assert [row[4] for row in desk.filled(BRIGHTSPACE)[1][1:]] == ["44", "0", "41", "0", "40"]
+    (path := desk.inbox / "bare.csv").write_text("Username,qtable Points Grade,End-of-Line Indicator\n#x1,,#\n")  # fmt: skip
     assert "with Last Name" in desk.run("qcourse", "report", "qtable", "--sheet", path, fails=True)
 
 
@@ -165,5 +167,16 @@ def test_a_students_text_stays_text_in_every_form():
     sources = [cell.source for cell in nbformat.reads(as_notebook(page), 4).cells]
     assert sources == [
         "<div><h1>A</h1>&#10;<pre>x&#10;&#10;&lt;b&gt;[a](b)</pre></div>",
-        "<div><h2>B</h2>$a&lt;b$</div>",
+        "<div><h2>B</h2>$a\\lt b$</div>",
     ]
+
+
+def test_formulas_reach_a_notebook_as_tex_that_holds_no_entity_or_tag():
+    answer = (
+        r"$0 < \gamma < 1$ and $$\begin{bmatrix}a&b\\c'&d\end{bmatrix}$$ cost \$5, $\text{<b>}$"
+    )
+    (cell,) = nbformat.reads(as_notebook(f"<body>{typeset(answer)}</body>"), 4).cells
+    assert r"$0 \lt  \gamma \lt  1$" in cell.source
+    assert r"$$\begin{bmatrix}a& b\\c'& d\end{bmatrix}$$" in cell.source
+    assert "<span>&#36;</span>5" in cell.source
+    assert "<b>" not in cell.source

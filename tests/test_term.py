@@ -199,7 +199,7 @@ def test_moodles_worksheet_says_how_late_work_is(desk):
     assert not (desk.root / "reports/qtable/feedback.zip").exists()
     said, filled = desk.filled(MOODLE, "--missing-zero")
     assert [row[4] for row in filled[1:]] == ["88", "68", "88", "", "0"]
-    assert "Di Madeup (4): Moodle has work that is not in the download" in said
+    assert "Di Madeup (4): The LMS has work that is not in the download" in said
     assert [row["late"] for row in desk.grades("qtable").values()] == ["", "late", "", "", ""]
 
     assert "How late is not known (1): Ada" in download(WEAKER, "Ada Madeup_1")

@@ -124,3 +124,56 @@ def test_a_course_of_format_2_opens_whole(desk):
     assert len(desk.run("qcourse", "attempts", "qtable", "12").splitlines()) == 2
     desk.run("qcourse", "report", "qtable", "--marks", desk.root / "marker-2.json")
     assert desk.grades("qtable")["12"]["question1"] == "2"
+
+
+def test_format_2_keeps_its_people_and_their_extensions(desk):
+    shutil.rmtree(desk.root)
+    with tarfile.open(ROOT / "tests/stored/course-2.tar.xz") as stored:
+        stored.extractall(desk.root, filter="data")
+    assert "Dee Madeup: Canvas 14" in desk.run("qcourse", "roster")
+    said = desk.run("qcourse", "grade", "planning")
+    assert "The extension for cy" in said
+    assert "bo: handed in 2026-09-26 22:00 CEST, extended to 2026-09-25 23:00 CEST" in said
+
+
+def test_a_kill_while_a_lesson_is_copied_leaves_no_part_of_it(old, monkeypatch):
+    def killed(source, target, real=shutil.copyfile, **options):
+        if "lessons" in str(source) and source.stat().st_size:
+            target.write_bytes(source.read_bytes()[:10])
+            raise KeyboardInterrupt
+        return real(source, target, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "copyfile", killed)
+        old.run("qcourse", "upgrade", fails=True)
+    (old.root / "lessons/qtable.py").write_bytes(b"")  # as a killed run of 0.2.0 left it
+    assert "attention" not in old.run("qcourse", "upgrade")
+    for path in (ROOT / "lessons").rglob("*.py"):
+        assert (old.root / path.relative_to(ROOT)).read_bytes() == path.read_bytes()
+
+
+def test_an_unedited_lesson_keeps_the_instructors_kernel(old):
+    old.edit_source(lambda nb: nb["metadata"]["kernelspec"].update(name="rl-course"), "frozenlake")
+    old.run("qcourse", "upgrade")
+    for step in "source", "release":
+        kernel = read(old.root / step / "frozenlake/frozenlake.ipynb")["metadata"]["kernelspec"]
+        assert kernel["name"] == "rl-course"
+
+
+@pytest.mark.parametrize("reworded", [["source"], ["source", "release"], ["release"]])
+def test_a_question_that_the_instructor_reworded_is_no_prose_of_the_students(old, reworded):
+    paths = {
+        step: old.root / step / "frozenlake/frozenlake.ipynb" for step in ("source", "release")
+    }
+    handed_out = {"before": read(paths["release"])}
+    for step in reworded:
+        cells = (notebook := read(paths[step]))["cells"]
+        for cell in cells[cells.index(by_id(notebook, "question1")) - 1], by_id(notebook, "title"):
+            cell["source"] = "Say in your own words why the safe move looks so odd."
+        paths[step].write_bytes(saved(notebook))
+    handed_out["after"] = read(paths["release"])
+    old.run("qcourse", "upgrade")
+    old.download({f"{name}.ipynb": one for name, one in handed_out.items()}, name="frozenlake")
+    for name in handed_out:
+        assert "Other text that you wrote" not in old.feedback(name)
+        assert old.grades()[name]["waiting_for_hand_marks"] == ""

@@ -37,7 +37,7 @@ def roster(file: Path | None, replace: bool, same: tuple[str, str] | None) -> No
     from qcourse.course import Course
     from qcourse.intake.class_list import read_class_list
     from qcourse.records.decisions import deciding
-    from qcourse.records.matching import add_rows, merge
+    from qcourse.records.matching import add_rows
     from qcourse.records.nbgrader_students import take_nbgraders_students
     from qcourse.records.term import students_in
     from qcourse.reports.summary import named
@@ -53,7 +53,8 @@ def roster(file: Path | None, replace: bool, same: tuple[str, str] | None) -> No
             for person in people:
                 person.is_on_class_list = person in in_file or (person.is_on_class_list > replace)
             if len(pair := list({_person(people, text): None for text in same or ()})) == 2:
-                merge(people, *pair)
+                pair[0].absorb(pair[1])
+                people.remove(pair[1])
         students = students_in(*pipeline.refresh_term(course, bool(file or same))[1:])
     say([student.described for student in students])
     said = [f"People in the course: {sum(not s.is_unplaced for s in students)}."]

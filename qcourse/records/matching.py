@@ -46,11 +46,11 @@ def _differing_kinds(one: Person, other: Person) -> set[str]:
     return in_both - {kind for kind, _ in set(_ids(one)) & set(_ids(other))} - {FILE}
 
 
-def _has_another_name(one: Person, other: Person) -> bool:
-    """Whether both have a name, and no part of either is in the other."""
+def has_another_name(one: Person, other: Person) -> bool:
+    """Whether both have a name, and no part of either is in the other. Canvas joins the parts."""
     a, b = (words(" ".join([p.name, *p.other_names]) * bool(p.name)) for p in (one, other))
-    is_shared = any(w in "".join(b) for w in a) or any(w in "".join(a) for w in b)
-    return bool(a and b) and not is_shared
+    is_inside = any(word in "".join(y) for x, y in ((a, b), (b, a)) for word in x if word[2:])
+    return bool(a and b) and not is_inside and set(a).isdisjoint(b)
 
 
 def _strength(claim: Person, person: Person, kinds: set[str], text: str) -> int | None:
@@ -61,9 +61,8 @@ def _strength(claim: Person, person: Person, kinds: set[str], text: str) -> int 
         return None
     if kinds & {NAME, MAILBOX}:
         return None if differing else BY_NAME if NAME in kinds else BY_MAILBOX
-    # Different series of numbers overlap, and Moodle numbers its teams like its participants.
-    is_by_chance = (is_private or len(kinds) > 1) and text.isdigit()
-    if differing - (set(KINDS) - {CANVAS}) or (is_by_chance and _has_another_name(claim, person)):
+    is_by_chance = len(kinds) > 1 and text.isdigit() and has_another_name(claim, person)
+    if is_by_chance or differing - (set(KINDS) - {CANVAS}):  # an LMS has one number for a person
         return None
     return BY_ID if len(kinds) == 1 else BY_ANOTHER_KIND_OF_ID
 
@@ -109,12 +108,6 @@ def match(people: Collection[Person], claims: Collection[Person]) -> dict[Person
     return {claim: verdict(claim) for claim in claims}
 
 
-def merge(people: list[Person], kept: Person, other: Person) -> None:
-    """Makes one person of two on the list."""
-    kept.absorb(other)
-    people.remove(other)
-
-
 def add_rows(people: list[Person], rows: list[Person]) -> list[Person]:
     """Adds the rows of one list to `people`, and returns the person of each row.
 
@@ -131,7 +124,8 @@ def add_rows(people: list[Person], rows: list[Person]) -> list[Person]:
         # A row that has the ids of two people, whom nothing tells apart, shows that they are one.
         is_link = strength == BY_ID and len(candidates) == 2 and set(candidates) <= set(people)
         if is_link and not _differing_kinds(*candidates) and not set(candidates) & set(owners):
-            merge(people, owner := candidates[0], candidates[1])
+            (owner := candidates[0]).absorb(candidates[1])
+            people.remove(candidates[1])
         owners.append(owner or row)
         owners[-1].absorb(row)
         people += [] if owner else [row]

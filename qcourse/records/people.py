@@ -100,4 +100,5 @@ def listed(
 
 def labelled(text: str) -> Person:
     """Whoever is meant by a file's name or a typed word, which may be any id or a name."""
-    return Person({(EMAIL, text)}) if "@" in text else Person({(FILE, text)}, other_names=[text])
+    names = [] if "@" in text or "/" in text else [text]
+    return Person({(EMAIL if "@" in text else FILE, text)}, other_names=names)

@@ -8,7 +8,7 @@ from qcourse.grading.model import Autograded
 from qcourse.records.decisions import AllDecisions, Decisions
 from qcourse.records.facts import BookEntry
 from qcourse.records.gradebook import Book
-from qcourse.records.matching import match
+from qcourse.records.matching import has_another_name, match
 from qcourse.records.nbgrader_students import take_nbgraders_students
 from qcourse.records.people import FILE, KINDS, NBGRADER, Person, SheetRow, labelled
 from qcourse.records.scorecard import MISSING, SEVERAL, Scorecard
@@ -59,13 +59,17 @@ def place_work(name: str, people: list[Person], cards: list[Scorecard]) -> None:
         told.absorb(told if card.label.source else card.label)
         claims[card] = told if is_told else card.label
     found, teams = match(people, claims.values()), _teams(name, people, cards)
+    # The number in a team's folder is the group's, and may be some participant's too. That shows
+    # in the names. Older versions of Moodle give each member a folder, whose number is the
+    # member's and whose name begins with the group's.
+    numbered = [(c.label, found[claims[c]].owner) for c in cards if c.source == "Moodle"]
+    are_teams = all(has_another_name(label, owner) for label, owner in numbered if owner)
     for card, claim in claims.items():
         owner, candidates, _ = found[claim]
-        # The number in a team's folder is the group's. Older versions of Moodle give each member
-        # a folder, whose name begins with the group's and whose number is the member's.
         own_teams = [*owner.rows.get(name, SheetRow()).teams] if owner else []
-        if card.source == "Moodle" and len(own_teams) == 1:
-            owner = owner if key(card.name).startswith(key(own_teams[0])) else None
+        is_another_team = len(own_teams) == 1 and not key(card.name).startswith(key(own_teams[0]))
+        if card.source == "Moodle" and claim is card.label and (are_teams or is_another_team):
+            owner = None
         by_hand = [placed[one] for one in card.label.ids if one in placed][:1]
         card.people = by_hand or teams.get(key(card.name)) or ([owner] if owner else [])
         if candidates and not card.people:
@@ -167,8 +171,8 @@ def place_class(
             doubts.append(f"The {'extension' if card.is_absent else 'work'} of {card.who}")
     for card in (card for card in absent if card.status == MISSING):
         if card.people[0].rows.get(name, SheetRow()).has_work:
-            card.remarks[NO_ZERO] = "The LMS has work of theirs that is not in the download."
+            card.remarks[NO_ZERO] = "The LMS has work that is not in the download."
         elif doubts:
-            more = f" or one of {len(doubts) - 1} more" * bool(doubts[1:])
+            more = ", or something else that is not placed," * bool(doubts[1:])
             card.remarks.setdefault(NO_ZERO, f"{doubts[0]}{more} may be theirs.")
     return absent

@@ -1,6 +1,6 @@
 """Each person's scorecards for the whole term."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from qcourse.records.matching import match
 from qcourse.records.people import FILE, KINDS, Person
@@ -49,15 +49,13 @@ def students_in(term: dict[str, list[Scorecard]], people: list[Person]) -> list[
     students = {person.key: Student(person) for person in people if person.is_enrolled}
     labels: list[Person] = []
     for assignment, cards in term.items():
-        unplaced = {card.label: card for card in cards if not card.people}
+        # No two submissions of one assignment are taken for one person's.
+        unplaced = {replace(c.label, source=assignment): c for c in cards if not c.people}
         owners = [(person, card) for card in cards for person in card.people]
-        taken = set()
         for label, (owner, candidates, _) in match(labels, unplaced).items():
-            person = owner if owner and owner not in taken else label
-            person.absorb(label)
-            taken.add(person)
-            owners.append((person, unplaced[label]))
-            labels += [label] * (person is label)
+            (owner or label).absorb(label)
+            owners.append((owner or label, unplaced[label]))
+            labels += [] if owner else [label]
             for one in [label, *candidates] if candidates and not owner else ():
                 students.setdefault(one.key, Student(one)).has_namesake = True
         for person, card in owners:
