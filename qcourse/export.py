@@ -1,6 +1,5 @@
 """`nbgrader export`, with the stock columns, but safe to open in a spreadsheet."""
 
-import csv
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.records.ordinary import has_stock_marks, ordinary_cards
 from qcourse.records.scorecard import FINAL
+from qcourse.records.spreadsheets import as_csv
 from qcourse.records.whole_class import scorecards
 from qcourse.reports.class_files import as_text
 
@@ -29,11 +29,11 @@ class QuotedCsv(ExportPlugin):
 
     def export(self, gradebook: Any) -> None:
         try:
-            rows = list(self._rows(gradebook))
+            Path(self.to or "grades.csv").write_bytes(
+                as_csv([COLUMNS.split(), *self._rows(gradebook)])
+            )
         except CourseError as error:
             raise SystemExit(f"Error: {error}") from None
-        with Path(self.to or "grades.csv").open("w", encoding="utf-8", newline="") as out:
-            csv.writer(out).writerows([COLUMNS.split(), *rows])
 
     def _rows(self, gradebook: Any) -> Iterator[list[Any]]:
         names, ids = ({*map(str, wanted)} for wanted in (self.assignment, self.student))

@@ -73,6 +73,12 @@ def test_links_work_in_jupyterlabs_viewer(instructor, lab):
         viewer.get_by_role("link", name=link).first.click()
         expect(viewer.get_by_text(target)).to_be_in_viewport()
         picture(page, f"viewer-{link}")
+    instructor.run("qcourse", "report")
+    page = lab("reports/course.html")
+    viewer = page.frame_locator(".jp-HTMLViewer:not(.lm-mod-hidden) iframe >> visible=true")
+    expect(viewer.get_by_text("This viewer cannot follow links")).to_be_visible()
+    expect(viewer.get_by_role("link")).to_have_count(0)
+    picture(page, "viewer-term")
 
 
 def test_formgrader_shows_the_true_state_of_each_submission(instructor, lab):

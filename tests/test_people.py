@@ -227,6 +227,33 @@ def test_a_stray_file_holds_up_the_zeros_until_it_is_loaded_or_dismissed(desk):
     assert desk.scores() == {"11": "88", "12": "88", "cy": "80", "kim": "0"}
 
 
+def test_a_stray_file_is_settled_by_renaming_it_but_not_by_a_classmates_copy(desk):
+    roster(desk)
+    files = {"firstada_11_901_f.ipynb": WEAKER, "secondbo_12_902_f.ipynb": RIGHT, "x.ipynb": RIGHT}
+    desk.grade(files, "qtable")
+    mail = desk.receive({"new.ipynb": RIGHT}, desk.root.with_name("mail"))
+    desk.run("qcourse", "grade", "qtable", mail / "new.ipynb", "--student", "11")
+    assert with_zeros(desk) == {"11": "88", "12": "88", "cy": "", "kim": ""}
+    (desk.inbox / "x.ipynb").rename(desk.inbox / "thirdcy_13_903_f.ipynb")
+    desk.grade({}, "qtable")
+    assert desk.scores() == {"11": "88", "12": "88", "13": "88", "kim": "0"}
+
+
+def test_an_extension_without_a_due_date_never_ends(desk):
+    roster(desk)
+    desk.download({"ada.ipynb": RIGHT})
+    desk.run("qcourse", "extend", "qtable", "kim@example.invalid", "--days", 7)
+    assert with_zeros(desk) == {"ada": "88", "bo": "0", "cy": "0", "kim": ""}
+
+
+def test_emailed_work_goes_to_a_moodle_participant_by_their_number(desk):
+    desk.download({"Ada First_1_assignsubmission_file/f.ipynb": RIGHT})
+    sheet = "Identifier,Full name,Grade,Maximum Grade\nParticipant 1,Ada First,,100\nParticipant 2,Bo Second,,100\n"  # fmt: skip
+    desk.filled(sheet, "--missing-zero")
+    desk.download({"f.ipynb": WEAKER}, "--student", "2")
+    assert [row[2] for row in desk.filled(sheet)[1][1:]] == ["88", "82"]
+
+
 def test_one_persons_two_submissions_are_one_row_that_waits_for_a_choice(desk):
     roster(desk)
     assert "several submissions" in desk.download({"ada.ipynb": RIGHT, "Ada First.ipynb": WEAKER})
@@ -348,7 +375,7 @@ def test_the_term_page_says_who_is_missing_late_excused_or_still_has_time(desk):
     assert {group.summary.text: group.li.text for group in page(class_="group")} == {
         "Missing (1)": "Bo (12)",
         "Still has time (1)": "Di (14) extended to 2099-01-01 12:00 EST",
-        "Late (1)": "ada (11) due 2020-01-01 12:00 EST",
+        "Late (1)": "Ada (11) due 2020-01-01 12:00 EST",
         "Extension (1)": "Di (14) extended to 2099-01-01 12:00 EST",
         "Excused (1)": "Cy (13)",
     }

@@ -1,5 +1,6 @@
 """The commands that say who is in the course, and whose work is whose."""
 
+import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,7 +74,8 @@ def roster(file: Path | None, replace: bool, same: tuple[str, str] | None) -> No
 def place(assignment: str, work: str, student: str | None, nobody: bool) -> None:
     """Say whose a submission is that fits nobody on the roster.
 
-    WORK is its id in the report, or the name of a file that was not placed.
+    WORK is its id in the report, or the name of a file that was not placed, or a pattern of such
+    names, as in "*.docx".
     """
     from qcourse import pipeline
     from qcourse.records.decisions import deciding
@@ -88,7 +90,11 @@ def place(assignment: str, work: str, student: str | None, nobody: bool) -> None
                 decided[assignment],
                 work in course.students(assignment, "submitted"),
             )
-            files = [c for line, c in decisions.stray_files.items() if line.startswith(f"{work}: ")]
+            files = [
+                file
+                for line, file in decisions.stray_files.items()
+                if line.startswith(f"{work}: ") or fnmatch.fnmatchcase(line, f"{work}: *")
+            ]
             if not (is_filed or files):
                 raise CourseError(
                     f"No submission of {assignment}, and no file, is called {work!r}."
@@ -98,13 +104,14 @@ def place(assignment: str, work: str, student: str | None, nobody: bool) -> None
                     f"{work} was not loaded. Take it out of the download, and run `qcourse grade "
                     f"{assignment} FILE --student {student}`."
                 )
-            decisions.settled = [one for one in decisions.settled if one != work]
+            others = [one for one in decisions.dismissed if one != work]
+            decisions.dismissed = others + [work] * (nobody and is_filed)
+            for file in files:
+                file["settled"] |= nobody
             if student:
                 owner = _person(decided.people, student)
                 label = store_of(course, assignment, work).attempts.person.label(work, assignment)
                 for person in decided.people:  # in case it was given to somebody else before
                     person.placed = [one for one in person.placed if one not in label.ids]
                 owner.placed += label.ids
-            else:
-                decisions.settled += files or [work]
         say(summary(course, master, pipeline.report(course, master)))

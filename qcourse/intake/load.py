@@ -42,8 +42,8 @@ class Intake:
     students: int = 0
     new: int = 0
     # Each file that fits nobody, as "name: reason", with its checksum.
-    unplaced: dict[str, str] = field(default_factory=dict)
-    placed: list[str] = field(default_factory=list)  # checksums that such a file has had
+    unplaced: dict[str, int] = field(default_factory=dict)
+    placed: dict[str, int] = field(default_factory=dict)  # by name; checksums only with --student
     passed_over: list[str] = field(default_factory=list)  # students for whom another attempt counts
 
 
@@ -56,15 +56,15 @@ def _safe(name: str, most_bytes: int) -> str:
     return f"{hashlib.sha256(name.encode()).hexdigest()[:8]}-{tail}"
 
 
-def _checksum(entry: Entry) -> str:
-    """By this, a file that fitted nobody is known again under another name."""
+def _checksum(entry: Entry) -> int:
+    """By this, a file that fitted nobody is known again under another name. 0 if it has none."""
     with contextlib.suppress(*archives.DAMAGED):
         if not entry.unsafe and entry.size <= archives.MAX_FILE_BYTES:
-            return f"{entry.size} {entry.checksum or zlib.crc32(entry.read())}"
-    return f"{entry.size} {entry.name}"
+            return entry.checksum or zlib.crc32(entry.read())
+    return 0
 
 
-def _strays(entries: Iterable[Entry], reason: object) -> dict[str, str]:
+def _strays(entries: Iterable[Entry], reason: object) -> dict[str, int]:
     """A sheet that lies among the work is nobody's work."""
     own = (entry for entry in entries if not entry.name.lower().endswith((".csv", ".xlsx")))
     return {" ".join(f"{e.name}: {reason}".splitlines()): _checksum(e) for e in own}
@@ -166,12 +166,8 @@ def load(
     path: Path,
     student: str | None = None,
     insist: bool = False,
-    stray_sizes: Collection[str] = (),
 ) -> Intake:
-    """With `student`, all of it is that student's.
-
-    `stray_sizes` are those of the files of earlier downloads that fitted nobody.
-    """
+    """With `student`, all of it is that student's."""
     assignment, is_work = master.name, functools.partial(_is_work, master)
 
     def attempted(claim: Claim) -> Collection[str]:
@@ -218,8 +214,7 @@ def load(
             except archives.DAMAGED as error:
                 intake.unplaced |= _strays((claim.entry for claim in own), error)
             else:
-                alike = (c.entry for c in own if student or str(c.entry.size) in stray_sizes)
-                intake.placed += map(_checksum, alike)
+                intake.placed |= {c.entry.name: _checksum(c.entry) if student else 0 for c in own}
                 intake.new += attempts.digest() != before
                 intake.passed_over += [name] * (not any(counted))
         return intake
@@ -231,12 +226,21 @@ def take_in(
     """Copies a download into submitted/, and returns what to tell the instructor."""
     if path.resolve() == course.folder("submitted", ".", ".").resolve():
         return []
+    had_work = bool(student and course.folder("submitted", student, master.name).exists())
+    intake, origin = load(course, master, path, student, insist), str(path.resolve())
     with deciding(course) as decided:
-        decisions = decided[master.name]
-        sizes = {checksum.split()[0] for checksum in decisions.stray_files.values()}
-        intake = load(course, master, path, student, insist, sizes)
-        decisions.stray_files |= intake.unplaced
-        decisions.settled = sorted({*decisions.settled, *intake.placed})
+        strays = decided[master.name].stray_files
+        for line, file in strays.items():
+            name = line.partition(": ")[0]
+            # Classmates can hand in the same bytes, so one student's replacement settles a file
+            # only if it has that file's name too.
+            sums = [c for n, c in intake.placed.items() if not had_work or n == Path(name).name]
+            is_loaded = file["checksum"] in filter(None, sums) if student else name in intake.placed
+            is_removed = path.is_dir() and file["origin"] == origin and line not in intake.unplaced
+            file["settled"] |= is_loaded or is_removed
+        for line, checksum in intake.unplaced.items():
+            if strays.get(line, {}).get("checksum") != checksum:
+                strays[line] = {"checksum": checksum, "origin": origin, "settled": False}
     source = path.name if intake.system == PLAIN else f"the {intake.system} download"
     lines = [f"Found {intake.students} submissions in {source}: {intake.new} new or changed."]
     if intake.passed_over:

@@ -43,10 +43,10 @@ class Decisions:
     accepted: dict[str, str] = field(default_factory=dict)  # by student, the work's digest
     missing_zero: bool = False
     columns: dict[str, str] = field(default_factory=dict)  # by LMS, the one that --column chose
-    # Each file of a download that fitted nobody, as "name: reason", with its checksum.
-    stray_files: dict[str, str] = field(default_factory=dict)
-    # The checksums of files that were given to a student since, and work that is nobody's.
-    settled: list[str] = field(default_factory=list)
+    # Each file of a download that fitted nobody, by "name: reason". It has its `checksum`, the
+    # `origin` that it was loaded from, and whether it has been `settled` since.
+    stray_files: dict[str, dict[str, Any]] = field(default_factory=dict)
+    dismissed: list[str] = field(default_factory=list)  # submissions that are no student's
     chosen: list[str] = field(default_factory=list)  # of one person's submissions, the last counts
 
 
@@ -97,7 +97,10 @@ class AllDecisions(dict[str, Decisions]):
         for sheet in facts.pop("sheets"):
             self.add_sheet(name, list(_rows_of_format_1(sheet, name)), sheet["read_at"])
         extensions = {text: (0, seconds / 3600) for text, seconds in facts["extensions"].items()}
-        strays = {line: line for line in course.unplaced_lines(name)}
+        strays = {
+            line: {"checksum": 0, "origin": "", "settled": False}
+            for line in course.unplaced_lines(name)
+        }
         return facts | {"extensions": extensions, "stray_files": strays}
 
     def add_sheet(self, name: str, rows: list[Person], read_at: float = 0) -> dict[Person, Person]:

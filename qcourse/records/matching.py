@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from qcourse.errors import CourseError
-from qcourse.records.people import CANVAS, EMAIL, FILE, KINDS, LMS_ID, NUMBER, Id, Person
+from qcourse.records.people import CANVAS, EMAIL, FILE, KINDS, LMS_ID, NBGRADER, NUMBER, Id, Person
 from qcourse.records.spelling import same_id, spellings, spellings_after_excel, words
 
 # The strengths of evidence, weakest first. A mailbox is the part of an email before its @.
@@ -113,12 +113,12 @@ def add_rows(people: list[Person], rows: list[Person]) -> list[Person]:
 
     A row that is somebody new is put on the list itself.
     """
-    uses = Counter((kind, same_id(text)) for row in rows for kind, text in row.ids)
+    uses = Counter((kind, same_id(i)) for row in rows for kind, i in row.ids if kind != NBGRADER)
     for kind, text in (one for one, count in uses.items() if count > 1):
         if kind not in (EMAIL, NUMBER, LMS_ID):  # which an office may fill with one value for many
             raise CourseError(f"The id {text} is in several rows. Nothing was changed.")
     for row in rows:
-        row.ids = {(kind, text) for kind, text in row.ids if uses[kind, same_id(text)] == 1}
+        row.ids = {(kind, text) for kind, text in row.ids if uses[kind, same_id(text)] < 2}
     owners: list[Person] = []
     for row, (owner, candidates, strength) in match(people, rows).items():
         # A row that has the ids of two people, whom nothing tells apart, shows that they are one.

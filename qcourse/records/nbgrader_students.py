@@ -36,19 +36,26 @@ def take_nbgraders_students(decided: AllDecisions) -> None:
     with_work = set(decided.session.scalars(select(api.SubmittedAssignment.student_id).distinct()))
     for person in decided.people:  # `nbgrader db student remove` takes one off the list
         person.ids = {(kind, i) for kind, i in person.ids if kind != NBGRADER or i in students}
-    known = {text for person in decided.people for kind, text in person.ids if kind == NBGRADER}
-    added = {i: s for i, s in students.items() if s.email or i in known or i not in with_work}
-    rows = list(map(_as_row, added.values()))
-    if new := [_form(student) for i, student in added.items() if i not in known]:
-        form = set.intersection(*new)
-        alike = {_as_row(s): s for i, s in students.items() if i not in added and form <= _form(s)}
+    known = {i: person for person in decided.people for kind, i in person.ids if kind == NBGRADER}
+    for text, person in known.items():  # which may have got a name or an email since
+        person.absorb(_as_row(students[text]))
+    added = {
+        i: s for i, s in students.items() if i not in known and (s.email or i not in with_work)
+    }
+    if rows := list(map(_as_row, added.values())):
+        form = set.intersection(*map(_form, added.values()))
+        alike = {
+            _as_row(s): s
+            for i, s in students.items()
+            if i not in added and i not in known and form <= _form(s)
+        }
         labels = {
             row: Person({(FILE, text) for _, text in row.ids}, row.name, [student.id])
             for row, student in alike.items()
         }
-        found = match(rows, labels.values())
+        found = match([*rows, *known.values()], labels.values())
         twins = {row for row, label in labels.items() if found[label].candidates}
         # If an LMS's number is one of the others, the import did not use the LMS's numbers.
         uses_numbers = not any(alike[row].lms_user_id for row in twins)
         rows += [r for r in alike if r not in twins and (uses_numbers or not alike[r].lms_user_id)]
-    add_rows(decided.people, rows)
+        add_rows(decided.people, rows)

@@ -63,6 +63,7 @@ def place_work(name: str, people: list[Person], cards: list[Scorecard]) -> None:
     # in the names. Older versions of Moodle give each member a folder, whose number is the
     # member's and whose name begins with the group's.
     numbered = [(c.label, found[claims[c]].owner) for c in cards if c.source == "Moodle"]
+    participants = {i: p for p in people for kind, i in p.ids if kind == f"Moodle {name}"}
     are_teams = all(has_another_name(label, owner) for label, owner in numbered if owner)
     for card, claim in claims.items():
         owner, candidates, _ = found[claim]
@@ -70,6 +71,8 @@ def place_work(name: str, people: list[Person], cards: list[Scorecard]) -> None:
         is_another_team = len(own_teams) == 1 and not key(card.name).startswith(key(own_teams[0]))
         if card.source == "Moodle" and claim is card.label and (are_teams or is_another_team):
             owner = None
+        if not (candidates or card.label.source):  # such as a file that was loaded with --student
+            owner = participants.get(card.student)
         by_hand = [placed[one] for one in card.label.ids if one in placed][:1]
         card.people = by_hand or teams.get(key(card.name)) or ([owner] if owner else [])
         if candidates and not card.people:
@@ -155,13 +158,12 @@ def place_class(
     """
     name, decisions = book.master.name, decided[book.master.name]
     take_nbgraders_students(decided)
-    wanted = [card for card in cards if card.student not in decisions.settled]
+    wanted = [card for card in cards if card.student not in decisions.dismissed]
     place_work(name, decided.people, wanted)
     _choose_among_several(decisions, cards)
     expected, others, where = _expected(name, decided.people)
     absent = _absentees(course, book, expected + others, cards)
-    strays = decisions.stray_files.items()
-    decided.unplaced = [line for line, checksum in strays if checksum not in decisions.settled]
+    decided.unplaced = [line for line, file in decisions.stray_files.items() if not file["settled"]]
     decided.unplaced += _give_extensions(name, decisions, cards + absent)
     inside, doubts = set(expected), [line.rpartition(": ")[0] for line in decided.unplaced]
     for card in (card for card in wanted + absent if inside and inside.isdisjoint(card.people)):
@@ -172,6 +174,8 @@ def place_class(
     for card in (card for card in absent if card.status == MISSING):
         if card.people[0].rows.get(name, SheetRow()).has_work:
             card.remarks[NO_ZERO] = "The LMS has work that is not in the download."
+        elif any(card.people[0].extensions.get(name, ())[:2]) and not book.due:
+            card.remarks[NO_ZERO] = "They have an extension, but the assignment has no due date."
         elif doubts:
             more = ", or something else that is not placed," * bool(doubts[1:])
             card.remarks.setdefault(NO_ZERO, f"{doubts[0]}{more} may be theirs.")

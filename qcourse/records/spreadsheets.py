@@ -1,13 +1,14 @@
-"""Read the rows of a CSV file or an Excel workbook, as text."""
+"""Read the rows of a CSV file or an Excel workbook, as text, and write those of a CSV file."""
 
 import csv
 import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from qcourse.errors import CourseError
 
@@ -52,6 +53,12 @@ def tables_in(path: Path) -> list[list[Row]]:
     if any(len(table) > MAX_ROWS for table in tables):
         raise CourseError(f"{path} has more than {MAX_ROWS:,} rows.")
     return tables
+
+
+def as_csv(rows: Iterable[Iterable[object]], is_all_quoted: bool = False) -> bytes:
+    quoting: Any = csv.QUOTE_ALL if is_all_quoted else csv.QUOTE_MINIMAL
+    csv.writer(out := io.StringIO(), quoting=quoting).writerows(rows)
+    return out.getvalue().encode()
 
 
 def whole_number(text: str) -> str:

@@ -59,8 +59,11 @@ def read_time(text: str, zone: tzinfo) -> datetime:
     with contextlib.suppress(ValueError, OverflowError):
         # What a text leaves out or leaves open comes out differently in these two readings.
         time = dateutil.parser.parse(plain, default=datetime(2000, 1, 1, 0))
-        is_day_first = not re.match(r"\d{4}", plain)
-        other = dateutil.parser.parse(plain, default=datetime(2004, 3, 3, 1), dayfirst=is_day_first)
+        other = (
+            time
+            if re.match(r"\d{4}[-/.]\d\d?[-/.]\d\d?[ T,]+\d\d?:", plain)
+            else dateutil.parser.parse(plain, default=datetime(2004, 3, 3, 1), dayfirst=True)
+        )
         meant = time.tzinfo or (_zone_called(named[1], zone, time.year) if named else zone)
         if time == other and meant and str(time.year) in plain:
             return time.replace(tzinfo=meant).astimezone(zone)

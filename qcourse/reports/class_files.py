@@ -1,16 +1,16 @@
 """The class report, grades.csv and mistakes.csv."""
 
-import csv
-import io
 import os
 import statistics
 from collections import Counter
+from collections.abc import Iterator
 from urllib.parse import quote
 
 from qcourse.course import Course, write_whole
 from qcourse.grading.model import Master
 from qcourse.records.people import EXCUSED
 from qcourse.records.scorecard import Scorecard, number
+from qcourse.records.spreadsheets import Row, as_csv
 from qcourse.records.store import store_of
 from qcourse.records.times import in_zone
 from qcourse.reports.overview import (
@@ -29,8 +29,8 @@ from qcourse.reports.tiers import tier_of
 
 def write_class_files(course: Course, master: Master, cards: list[Scorecard]) -> None:
     folder, tiers = course.reports(master.name), {card: tier_of(master, card) for card in cards}
-    write_whole(folder / "grades.csv", _grades(master, cards).encode())
-    write_whole(folder / "mistakes.csv", _mistakes(cards).encode())
+    write_whole(folder / "grades.csv", as_csv(_grades(master, cards)))
+    write_whole(folder / "mistakes.csv", as_csv(_mistakes(cards)))
     handed_in = [card for card in cards if not card.is_absent]
     graded = [card for card in handed_in if card.score is not None]
     due = next((card.entry.due for card in cards), None)
@@ -66,10 +66,8 @@ def as_text(value: str) -> str:
     return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
-def _mistakes(cards: list[Scorecard]) -> str:
-    out = io.StringIO()
-    sheet = csv.writer(out)
-    sheet.writerow(["student", "function", "mistake", "line", "explanation", "repair"])
+def _mistakes(cards: list[Scorecard]) -> Iterator[Row]:
+    yield (["student", "function", "mistake", "line", "explanation", "repair"])
     for card in cards:
         for mark in card.functions.values():
             if (found := mark.diagnosis) and mark.automatic is not None:
@@ -80,18 +78,15 @@ def _mistakes(cards: list[Scorecard]) -> str:
                     f"#\n{found.repair}" if as_text(found.repair) != found.repair else found.repair
                 )
                 texts = card.row_id, mark.name, found.mistake, found.line, said
-                sheet.writerow([*map(as_text, texts), repair])
-    return out.getvalue()
+                yield ([*map(as_text, texts), repair])
 
 
-def _grades(master: Master, cards: list[Scorecard]) -> str:
-    out = io.StringIO()
-    sheet = csv.writer(out)
+def _grades(master: Master, cards: list[Scorecard]) -> Iterator[Row]:
     cells = [*master.functions, *(question.id for question in master.questions)]
     rest = ["late_penalty", "late", "tier", "waiting_for_hand_marks", "name", "notes"]
     first = ["student", "status", "score", "max_score"]
     titles = [f"{cell} (exercise)" if cell in first + rest else as_text(cell) for cell in cells]
-    sheet.writerow([*first, *titles, *rest])
+    yield ([*first, *titles, *rest])
     for card in cards:
         marks = [*card.functions.values(), *card.questions]
         values = [
@@ -102,11 +97,12 @@ def _grades(master: Master, cards: list[Scorecard]) -> str:
         ]
         notes = [*card.notes, *filter(None, map(why_it_waits, marks))]
         notes += (
-            [f"It was {when_due(card)}."] if card.due and (card.late or card.is_extended) else []
+            [f"It was {when_due(card)}."]
+            if card.due and (card.late or card.is_extended) and not card.has_time
+            else []
         )
         notes += [f"{title}. {said}".strip() for title, said in (card.holds | card.remarks).items()]
         texts = ["late" * card.late, tier_of(master, card).name, " ".join(card.waiting), card.name]
         texts = [as_text(text) for text in (*texts, " ".join(notes))]
         status = EXCUSED if card.is_excused else card.status
-        sheet.writerow([as_text(card.row_id), status, *map(number, values), *texts])
-    return out.getvalue()
+        yield ([as_text(card.row_id), status, *map(number, values), *texts])

@@ -1,7 +1,5 @@
 """The whole term: a row for each student, and a column for each assignment."""
 
-import csv
-import io
 import os
 from collections import Counter
 from typing import NamedTuple
@@ -12,6 +10,7 @@ from qcourse.errors import CourseError
 from qcourse.grading.model import Master
 from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person
 from qcourse.records.scorecard import FINAL, MISSING, Scorecard, number
+from qcourse.records.spreadsheets import as_csv
 from qcourse.records.term import Student, students_in
 from qcourse.records.times import in_zone, with_zone
 from qcourse.reports.class_files import as_text
@@ -119,10 +118,8 @@ def _groups(cards: list[Scorecard]) -> dict[str, list[Scorecard]]:
     }
 
 
-def _table(names: list[str], lines: list[Line]) -> str:
-    out = io.StringIO()
-    sheet = csv.writer(out)
-    sheet.writerow(["student", "name", *names, "total", "tier", "notes"])
+def _table(names: list[str], lines: list[Line]) -> bytes:
+    rows = [["student", "name", *names, "total", "tier", "notes"]]
     for line in lines:
         cells = line.cells.items()
         notes = [f"{name}: {t}" for name, c in cells for t in (c.note, c.extension) if t]
@@ -134,8 +131,8 @@ def _table(names: list[str], lines: list[Line]) -> str:
             "; ".join(filter(None, [*notes, line.doubt])),
         )
         who, name, *rest = map(as_text, texts)
-        sheet.writerow([who, name, *map(number, scores), *rest])
-    return out.getvalue()
+        rows.append([who, name, *map(number, scores), *rest])
+    return as_csv(rows)
 
 
 def write_term(
@@ -165,7 +162,7 @@ def write_term(
     tiers = {tier: counts[tier] for tier in [NOT_YET, *ladder, *{EXEMPT} & counts.keys()] if ladder}
     groups = {name: _groups(cards) for name, cards in term.items()}
     folder = course.root / "reports"
-    write_whole(folder / "course.csv", _table(list(term), lines).encode())
+    write_whole(folder / "course.csv", _table(list(term), lines))
     page = template("term.html").render(
         term=term,
         masters=masters,
@@ -182,7 +179,7 @@ def write_term(
     )
     write_whole(folder / "course.html", page.encode())
 
-    said = [f"The term: {len(lines)} students."]
+    said = [f"The term: {sum(not line.student.is_unplaced for line in lines)} students."]
     for name, cards in term.items():
         own = [card for card in cards if not card.is_absent]
         others = "".join(

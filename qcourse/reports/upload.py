@@ -1,9 +1,8 @@
 """Fill in an LMS's own grade sheet."""
 
-import csv
+import codecs
 import hashlib
 import html
-import io
 import json
 from collections import defaultdict
 from pathlib import Path
@@ -13,7 +12,7 @@ from qcourse.course import Course, write_whole
 from qcourse.grading.model import Master
 from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person
 from qcourse.records.scorecard import FINAL, Scorecard, number
-from qcourse.records.spreadsheets import Row
+from qcourse.records.spreadsheets import Row, as_csv
 from qcourse.records.store import store_of
 from qcourse.reports.forms import as_plain_text, without_gallery
 from qcourse.reports.sheets.table import Sheet
@@ -68,11 +67,8 @@ def _comment(row: Row, columns: tuple[int, int], page: Path) -> bool:
 
 def _saved(sheet: Sheet) -> bytes:
     """As the LMS exports it. Blackboard wants every cell quoted, and Brightspace none."""
-    out, is_blackboard = io.StringIO(), sheet.system == "Blackboard"
-    csv.writer(out, quoting=csv.QUOTE_ALL if is_blackboard else csv.QUOTE_MINIMAL).writerows(
-        sheet.rows
-    )
-    return out.getvalue().encode("utf-8-sig" if is_blackboard else "utf-8")
+    is_blackboard = sheet.system == "Blackboard"
+    return codecs.BOM_UTF8 * is_blackboard + as_csv(sheet.rows, is_blackboard)
 
 
 def _stored(path: Path) -> dict[str, Any]:
