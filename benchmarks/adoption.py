@@ -23,7 +23,7 @@ from nbgrader.utils import determine_grade
 
 from qcourse import source
 from qcourse.build.kernel import run_all
-from qcourse.build.sources import read_filled_in
+from qcourse.build.sources import handout_of, notebooks_of, read_filled_in
 from qcourse.course import Course
 
 QCOURSE = Path(sys.executable).with_name("qcourse")
@@ -63,21 +63,22 @@ def compare(assignment, course, counts):
     shutil.copytree(assignment, course / "source" / name)
     (course / "nbgrader_config.py").write_text("c = get_config()\n")
     shutil.copy(Path(nbgrader.__file__).parent / "docs/source/user_guide/autotests.yml", course)
-    for command in "adopt", "build":
-        worked, said = qcourse(course, command, name)
-        if not worked:
-            notebooks = map(source.read_source, assignment.glob("*.ipynb"))
-            counts["refused"] += sum(source.is_test(c) for n in notebooks for c in n["cells"])
-            return print(f"  refused: {said}")
-    print("\n".join(f"  {line[:300]}" for line in said.split("\n")))
+    is_adopted, said = qcourse(course, "adopt", name)
+    if not is_adopted:
+        notebooks = map(source.read_source, assignment.glob("*.ipynb"))
+        counts["refused"] += sum(source.is_test(c) for n in notebooks for c in n["cells"])
+        return print(f"  refused: {said}")
+    is_built, more = qcourse(course, "build", name)
+    counts["assignments built" if is_built else "assignments not built"] += 1
+    print("\n".join(f"  {line[:300]}" for line in f"{said}\n{more}".split("\n")))
 
+    with contextlib.chdir(course):
+        here = Course.here()
+        originals = {title: read_filled_in(here, name, title) for title in notebooks_of(here, name)}
     expected = {}
-    for path in (course / "release" / name).glob("*.ipynb"):
-        with contextlib.chdir(course):
-            release, original = (
-                source.read_source(path),
-                read_filled_in(Course.here(), name, path.stem),
-            )
+    for title, original in originals.items():
+        path = here.notebook("release", name, title)
+        release = source.read_source(path) if is_built else handout_of(here, original)
         answers = [source.name_of(c) for c in release["cells"] if source.role(c).get("solution")]
         counts["notebooks"] += 1
         for student, share in STUDENTS.items():
@@ -85,7 +86,7 @@ def compare(assignment, course, counts):
             (folder := course / "submitted" / student / name).mkdir(parents=True, exist_ok=True)
             (folder / path.name).write_text(json.dumps(notebook))
             for cell, points in kernel_marks(notebook, original, assignment):
-                expected[student, path.stem, cell] = points
+                expected[student, title, cell] = points
     worked, said = qcourse(course, "grade", name)
     assert worked, said
     with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:

@@ -1,6 +1,6 @@
 """`qcourse adopt`: make qcourse build and grade assignments that were written for stock nbgrader.
 
-Only a notebook's own metadata changes, and only if its solution then earns all of its marks.
+Only a notebook's own metadata changes, and only if its tests can be run in confinement.
 """
 
 import json
@@ -12,9 +12,10 @@ from qcourse.build.audit import leaks_in_release
 from qcourse.build.master import load_master
 from qcourse.build.sources import metadata_problems, read_filled_in
 from qcourse.course import Course, write_whole
-from qcourse.errors import CourseError, raise_all
+from qcourse.errors import CourseError, naming, raise_all
 from qcourse.grading.model import ADOPTED_AS, Master
-from qcourse.grading.trial import failed_tests, trial_of
+from qcourse.grading.trial import is_out_of_reach, trial_of
+from qcourse.grading.verdicts import solution_fails
 from qcourse.plugin import plug_in
 from qcourse.records.attempts import TIMESTAMP
 from qcourse.records.facts import Basis
@@ -29,6 +30,10 @@ from qcourse.plugin import plug_in
 
 plug_in(get_config())
 """
+BROKEN_TESTS = (
+    "Until the tests below are mended, it cannot be built again, and work that fails one of them "
+    "waits for a person."
+)
 COPY = re.compile(r"-Copy\d+$|^Untitled\d*$|^Copy[ _]of[ _]| \(\d+\)$| [Cc]opy(?: \d+)?$")
 
 
@@ -65,15 +70,15 @@ def _other_languages(notebooks: dict[Path, JSON]) -> Iterator[str]:
             yield f"{path.name} is written in {language}, and qcourse runs only Python."
 
 
-def _proven(course: Course, name: str) -> Master:
-    master, problems = load_master(course, name), []
-    for notebook in master.notebooks:
-        tried, failures = trial_of(notebook)
-        failures = [*failures, *failed_tests(tried, notebook.tests)]
-        failures += metadata_problems(read_filled_in(course, name, notebook.title))
-        problems += [f"In {notebook.title}.ipynb: {failure}" for failure in failures]
-    raise_all(problems)
-    return master
+def _failed_tests(course: Course, master: Master) -> Iterator[str]:
+    """The tests of one notebook that its solution fails. Raises if qcourse cannot grade it."""
+    tried, failures = trial_of(master)
+    failed = [tried.trial.verdicts[test.id] for test in master.tests if solution_fails(tried, test)]
+    refusals = list(metadata_problems(read_filled_in(course, master.name, master.title)))
+    if refusals or any(map(is_out_of_reach, failed)) or 2 * len(failed) > len(master.tests):
+        with naming(master.name, master.title):
+            raise_all(refusals + failures)
+    return (f"  In {master.title}.ipynb: {failure}" for failure in failures)
 
 
 def _keep_hand_marks(course: Course, master: Master) -> None:
@@ -110,7 +115,8 @@ def adopt(course: Course, name: str) -> list[str]:
             if settings is None or settings.get(ADOPTED_AS, name) != path.stem:
                 stored["metadata"]["qcourse"] = (settings or {}) | {ADOPTED_AS: path.stem}
                 write_whole(path, f"{json.dumps(stored, indent=1, ensure_ascii=False)}\n".encode())
-        master = _proven(course, name)
+        master = load_master(course, name)
+        failures = [line for one in master.notebooks for line in _failed_tests(course, one)]
     except BaseException:
         for path, data in before.items():
             write_whole(path, data)
@@ -122,5 +128,6 @@ def adopt(course: Course, name: str) -> list[str]:
     ):
         write_whole(config, config.read_bytes() + PLUG_IN.encode())
     points, files = sum(test.points for test in master.tests), [path.name for path in notebooks]
-    said = f"{name}: adopted {', '.join(files)}. The solution earns all {points:g} automatic marks."
-    return [said, *leaks_in_release(course, name, [path.stem for path in notebooks])]
+    outcome = BROKEN_TESTS if failures else f"The solution earns all {points:g} automatic marks."
+    said = f"{name}: adopted {', '.join(files)}. {outcome}"
+    return [said, *failures, *leaks_in_release(course, name, [path.stem for path in notebooks])]

@@ -102,7 +102,11 @@ class NotebookMarks:
         is_ready = self.master.trial.is_ready or any(
             "ready(" in text for text in self.tries.plan.needed
         )
-        self._runs.forgive(may_gain, [test.function for test in self.short()], is_ready)
+        wrong = {test.function for test in self.short()}
+        for test in may_gain:  # what never ended may have been a wrong helper
+            if any(name in answers[test] for name in wrong - {test.function}):
+                self._runs.stopped.pop(marker(test), None)
+        self._runs.forgive(may_gain, wrong, is_ready)
         return {test.id: self._explained(test, answers[test]) for test in self.in_kernel}
 
     def _best(self, test: Test) -> AutoMark:
@@ -119,7 +123,7 @@ class NotebookMarks:
             return mark
         if not (answer or mark.points or self.tries.has_modules):
             return AutoMark(0.0, NOT_WRITTEN)
-        if not judged and (self._runs.has_errors or mark.points is None):
+        if not judged and (self._runs.errors or mark.points is None):
             judged = self._described.get(test.id)
         if judged and judged.diagnosis and (judged.points is None or mark.points is not None):
             if judged.points in (None, mark.points):

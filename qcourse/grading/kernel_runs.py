@@ -46,7 +46,7 @@ class KernelRuns:
         self.tests = {marker(test): test for test in master.tests if test.needs_kernel}
         self.verdicts: dict[str, list[Verdict]] = {test.id: [] for test in self.tests.values()}
         self.stopped: dict[str, Diagnosis] = {}  # by cell or marker, the limit that it broke
-        self.has_errors = False  # whether any cell but a test raised
+        self.errors: dict[str, str] = {}  # by cell, tests apart; only the solution's text is kept
         self.opened: list[tuple[str, dict[str, bool]]] = []  # by the solution: cells, and files
 
     def run(self, wanted: Collection[Test]) -> None:
@@ -96,7 +96,8 @@ class KernelRuns:
                     self._ask(process, cell, "lend", right)
                     unlent -= right.keys()
                 if cell not in self.tests:
-                    self.has_errors |= self._ask(process, cell, "run_cell", cell) is not True
+                    if error := self._ask(process, cell, "run_cell", cell):
+                        self.errors[cell] = error if self.plan.is_trusted else ""
                 elif (verdict := self._test(process, self.tests[cell])) and cell in wanted:
                     self.verdicts[self.tests[cell].id].append(verdict)
                     cells += [cell] * (

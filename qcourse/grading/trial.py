@@ -17,11 +17,15 @@ from qcourse.grading.model import AutoMark, Master, Trial, Verdict
 from qcourse.grading.placing import marker, with_markers
 from qcourse.grading.side_files import sort_side_files
 from qcourse.grading.tries import Tries
-from qcourse.grading.verdicts import points_for
+from qcourse.grading.verdicts import solution_fails
 from qcourse.runtime.diagnosis import TOO_SLOW
 from qcourse.source import Test
 
 MEND = "Mend it, the test or the points."
+SUPPLY = (
+    "Install what is missing where qcourse is. Confined code has no network, and can start no "
+    "processes."
+)
 
 _proven: set[tuple[str, str]] = set()  # a master's digest, and a test's id
 
@@ -61,32 +65,34 @@ def _with_verdicts(master: Master) -> tuple[Master, KernelRuns, list[str]]:
         verdicts[test.id] = min(runs.verdicts[test.id], key=lambda one: one.error, default=cut_off)
     master = replace(master, trial=replace(master.trial, verdicts=verdicts))
     problems = [
-        f"The solution does not earn the {test.points:g} points of {test.id}: {why}"
+        f"The solution does not earn the {test.points:g} points of {test.id}: "
+        + _why_short(test, verdicts[test.id])
         for test in master.tests
-        if test.id in verdicts and test.points and (why := _why_short(master, test))
+        if solution_fails(master, test)
+    ]
+    problems += [
+        f"That may be because the cell that begins `{cell.strip().splitlines()[0][:60]}` "
+        f"stops with {error}."
+        for cell, error in list(runs.errors.items())[: bool(problems)]
     ]
     return master, runs, problems
 
 
-def _why_short(master: Master, test: Test) -> str:
-    verdict, remedy = master.trial.verdicts[test.id], MEND
-    if verdict.lacked:
-        remedy = (
-            "Install what is missing where qcourse is. Confined code has no network, and can start "
-            "no processes."
-        )
+def is_out_of_reach(verdict: Verdict) -> bool:
+    """Whether the solution failed for something that only the grader lacks or forbids."""
+    return verdict.lacked or verdict.error in ("PermissionError", "TimeoutError")
+
+
+def _why_short(test: Test, verdict: Verdict) -> str:
     if verdict.error == "TimeoutError" and not verdict.line:
         return f"{verdict.detail}. Mend it, or raise that limit in nbgrader_config.py."
     if verdict.error:
         line = test.source.split("\n")[verdict.line - 1].strip()[:100]
         cause = f"{verdict.error}: {verdict.detail}".rstrip(":. ")
+        remedy = SUPPLY if is_out_of_reach(verdict) else MEND
         return f"line {verdict.line}, `{line}`, stops with {cause}. {remedy}"
-    if type(verdict.value) is float and 0 <= verdict.value < test.points - 1e-9:
-        failed = "".join(
-            f", failing on {label}" for label, _, passed, _ in verdict.parts if not passed
-        )
-        return f"the cell ends in {verdict.value:g}, which counts as points{failed}. {remedy}"
-    return "" if points_for(master, test, verdict) else f"it earns none. {remedy}"
+    failed = "".join(f", failing on {part[0]}" for part in verdict.parts if not part[2])
+    return f"the cell ends in {verdict.value:g}, which counts as points{failed}. {MEND}"
 
 
 def _with_guards(master: Master) -> Master:
@@ -101,7 +107,8 @@ def _with_guards(master: Master) -> Master:
         return mark
 
     for test in master.tests:
-        if test.id in master.trial.verdicts and reads_an_answer(master, test):
+        is_passed = test.id in master.trial.verdicts and not solution_fails(master, test)
+        if is_passed and reads_an_answer(master, test):
             mark = judged(test, [])
             failed = [part["label"] for part in mark.parts if not part["passed"]]
             if not (judged(test, failed) if failed else mark).diagnosis:
@@ -127,16 +134,19 @@ def trial_of(master: Master) -> tuple[Master, list[str]]:
             tried, _, problems = _with_verdicts(
                 replace(tried, files=tried.some_files(tried.trial.for_tests))
             )
-        return (tried if problems else _with_guards(tried)), problems
+        return _with_guards(tried), problems
     except GraderFault as error:
         raise CourseError(f"The tests of {master.name} cannot be run: {error}.") from None
 
 
 def tried(master: Master) -> Master:
-    """Raises CourseError if the solution fails a test that runs in a kernel."""
+    """Raises CourseError if the solution fails a test that runs in a kernel.
+
+    An adopted notebook may be in students' hands already. There, only that test's marks wait.
+    """
     master, problems = trial_of(master)
     with naming(master.name, master.title):
-        raise_all(problems)
+        raise_all([] if master.is_adopted else problems)
     return master
 
 

@@ -7,7 +7,6 @@ import ast
 import builtins
 import contextlib
 import functools
-import math
 from typing import Any
 
 from qcourse.grading.model import WAITS, AutoMark, Master, Verdict
@@ -19,6 +18,10 @@ from qcourse.source import Test, name_of
 IN_EVERY_KERNEL = {*vars(builtins), "get_ipython", "display", "In", "Out", "self_check", "ready"}
 
 
+def _is_points(test: Test, value: float | bool | None) -> bool:
+    return type(value) is float and 0 <= value <= test.points + 1e-9
+
+
 def points_for(master: Master, test: Test, verdict: Verdict) -> float:
     """A last value means what the solution's does: points, a comparison that holds, or nothing.
 
@@ -27,10 +30,14 @@ def points_for(master: Master, test: Test, verdict: Verdict) -> float:
     solution, value = master.trial.verdicts.get(test.id, Verdict()), verdict.value
     if verdict.error or (verdict.complained and not solution.complained):
         return 0.0
-    if type(solution.value) is float and math.isclose(solution.value, test.points):
-        is_points = type(value) is float and 0 <= value <= test.points + 1e-9
-        return round(value or 0.0, 6) if is_points else 0.0
+    if _is_points(test, solution.value):
+        return round(value or 0.0, 6) if _is_points(test, value) else 0.0
     return test.points if solution.value is not True or value is True else 0.0
+
+
+def solution_fails(master: Master, test: Test) -> bool:
+    verdict = master.trial.verdicts.get(test.id)
+    return verdict is not None and points_for(master, test, verdict) != test.points
 
 
 def shown_parts(test: Test, parts: list[tuple[str, float, bool, str]]) -> list[dict[str, Any]]:
@@ -73,6 +80,9 @@ def _diagnosis(master: Master, test: Test, verdict: Verdict) -> Diagnosis:
     check = f"`{' '.join(code.split())[:200]}`" if code and code in handed_out else "a hidden check"
     if verdict.error == "NotImplementedError":
         return NOT_WRITTEN
+    if solution_fails(master, test):
+        remedy = f"`qcourse build {master.name}` says why. Mend the test and grade again, {BY_HAND}"
+        return Diagnosis(WAITS, "the instructor's own solution fails this test too", remedy)
     if verdict.lacked:
         cause = "it needs a library, a file or a program that the grader lacks"
         return Diagnosis(WAITS, cause, f"Supply that and grade again with --force, {BY_HAND}")

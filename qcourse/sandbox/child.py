@@ -158,7 +158,8 @@ class Server:
         os.dup2(output := os.open(self.output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), 1)
         os.dup2(output, 2)
         os.chdir(command[1])
-        os.execve("/bin/bash", ["bash", "-c", command[0]], os.environ | {"PATH": os.defpath})
+        arguments = ["bash", "--norc", "-c", command[0]]
+        os.execve("/bin/bash", arguments, os.environ | {"PATH": os.defpath})
 
     def open_workshop(self, name: str, code: str, probe: Function, cases: list[Case]) -> None:
         self.workshop = Workshop(name, code, self.namespace, probe, cases)

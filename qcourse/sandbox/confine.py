@@ -43,8 +43,7 @@ SYSTEM = "/lib /lib64 /usr/lib /usr/lib64 /usr/share/zoneinfo /sys/devices/syste
 SYSTEM_FILES = "/etc/ld.so.cache /etc/localtime /proc/cpuinfo /dev/urandom"
 # What a `!command` may start. It takes the place of a confined process, and so is held alike.
 PROGRAMS = """
-    bash cat cp cut diff echo find grep gzip head ls mkdir mv pwd rm rmdir sed sort tail touch
-    uniq unzip wc
+    bash cat cp cut diff echo find grep head ls mkdir pwd rm rmdir sed sort tail uniq wc
 """
 
 # Missing on purpose: connections, new processes, signals to others, ptrace, io_uring, shared
@@ -52,7 +51,7 @@ PROGRAMS = """
 CALLS = """
     read readv pread64 write writev pwrite64 lseek close dup dup2 dup3 open openat ftruncate fsync
     stat fstat lstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64
-    getcwd chdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 flock umask
+    getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 flock umask
     brk mmap munmap mremap mprotect madvise futex set_robust_list rseq membarrier
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend sigaltstack restart_syscall
     setitimer getitimer alarm pause nanosleep clock_nanosleep select pselect6 poll ppoll
@@ -139,8 +138,8 @@ def _call_rules() -> Filter:
     calls.allow("ioctl", args={1: termios.FIONBIO})
     calls.errno("ioctl", errno.ENOTTY)
     calls.allow("prlimit64", args={2: 0})  # reading limits only
-    for command in fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC:
-        calls.allow("fcntl", args={1: command})
+    for command in "F_GETFD", "F_SETFD", "F_GETFL", "F_DUPFD", "F_DUPFD_CLOEXEC":
+        calls.allow("fcntl", args={1: getattr(fcntl, command)})
     return calls
 
 

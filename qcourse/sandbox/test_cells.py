@@ -60,12 +60,13 @@ class TestCells(io.TextIOBase):
             self.home = Path.cwd()
             sys.addaudithook(self._note_opening)
 
-    def run_cell(self, cell: str) -> bool:
-        """False if it raised."""
+    def run_cell(self, cell: str) -> str:
+        """Returns the error that it raised, if any."""
         if self.notebook.plan.forgiving:
             list(self.notebook.cell(cell))
-            return True
-        return self._run(cell)[1] is None
+            return ""
+        error = self._run(cell)[1]
+        return "" if error is None else f"{type(error).__name__}: {str(error)[:200]}"
 
     def lend(self, right_code: dict[str, str]) -> None:
         self.notebook.replace_with(right_code)

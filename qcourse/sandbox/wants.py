@@ -2,7 +2,11 @@
 
 import traceback
 
-BY_MODULE = {"socket": "the network", "multiprocessing": "processes of its own"}
+BY_MODULE = {
+    "socket": "the network",
+    "multiprocessing": "processes of its own",
+    "shutil": "the right to set a file's mode or times",
+}
 # What Python has gained since 3.11 that a course is likely to use.
 NEWER = {
     "copy": ["replace"],
