@@ -12,6 +12,7 @@ from qcourse.grading.trial import prove_tests
 from tests.conftest import result_of
 from tests.kernels import printed, run_all
 from tests.notebooks import ROOT, by_id, cell, graded_cell, read, replacing, saved, typed_in
+from tests.ordinary import adopted, answer, hidden, make_plain, notebook, points, with_answers
 
 EXAMPLE = ROOT / "examples/planning"
 
@@ -35,30 +36,32 @@ def test_the_guide_leads_from_nothing_to_a_named_mistake(instructor, tmp_path):
     assert "1 named mistake" in instructor.run("qcourse", "build", "planning")
 
     release = read(instructor.root / "release/planning/planning.ipynb")
-    assert "worth 20 points" in by_id(release, "title")["source"]
+    assert "worth 25 points" in by_id(release, "title")["source"]
     assert "7.3" not in by_id(release, "setup")["source"]  # start_value
     right, careless, half = (typed_in(release, source) for _ in range(3))
     replacing("action_value", "gamma * ", "")(careless)
     replacing("improve", "for actions in model]", "for actions in model] or None")(half)
     replacing("Planner", "range(rounds)", "range(2)")(half)
+    replacing("best_states", 'return table.sort_values("value", ascending=False)', 'table.sort_values("value", ascending=False, inplace=True)\n    return table')(half)  # fmt: skip
+    replacing("plot_values", 'plt.ylabel("value")', "")(half)
     (colab := tmp_path / "colab").mkdir()  # where there is nothing but the notebook
-    assert printed(run_all(right, colab)).count("✓") == 8
+    assert printed(run_all(right, colab)).count("✓") == 12
     said = printed(run_all(careless, colab))
     assert "gamma multiplies its value" in said
     assert re.search(r"✗ start_value: .* which is\s+wrong", said)
 
     work = {"ada.ipynb": right, "bo.ipynb": careless, "cy.ipynb": half, "dee.ipynb": release}
     assert "action_value: no discount (1)" in instructor.grade(work, "planning")
-    columns = "action_value", "improve", "Planner", "start_value"
+    columns = "action_value", "improve", "Planner", "start_value", "best_states", "plot_values"
     assert {s: [row[c] for c in columns] for s, row in instructor.grades("planning").items()} == {
-        "ada": ["6", "8", "4", "2"],
-        "bo": ["4", "8", "4", "2"],  # one mistake costs marks once
-        "cy": ["6", "6", "0", "0"],
-        "dee": ["0", "0", "0", "0"],
+        "ada": ["6", "8", "4", "2", "3", "2"],
+        "bo": ["4", "8", "4", "2", "3", "2"],  # one mistake costs marks once
+        "cy": ["6", "6", "0", "2", "0", "0"],  # and so does one in a class
+        "dee": ["0"] * 6,
     }
     assert "gamma multiplies its value" in instructor.feedback("bo", "planning")
     assert "return an empty list" in instructor.feedback("cy", "planning")
-    assert instructor.feedback("dee", "planning").count("○ not written") == 4
+    assert instructor.feedback("dee", "planning").count("○ not written") == 6
 
 
 @pytest.fixture
@@ -222,3 +225,61 @@ def test_a_solution_may_use_the_helpers_and_a_demonstrations_variable(desk, exer
 def test_a_slip_in_a_test_is_named(exercise, test, message):
     with pytest.raises(Exception, match=re.escape(message)):
         exercise("def f(x):\n    return x or object()", test)
+
+
+def test_a_table_is_an_ordinary_input_and_can_be_demanded_unchanged(exercise):
+    test = "Marks('f', examples=[pd.DataFrame({'a': [2, None]}, ['x', 'y'])], unchanged=['table']).total()"
+    mark = exercise("def f(table):\n    return table.fillna(0)", test, given="import pandas as pd")
+    assert mark("def f(t): return t.where(t.notna(), 0)").points == 12
+    assert mark("def f(t): return t.fillna(0).reset_index(drop=True)").points == 0
+    changed = mark("def f(t):\n    t.fillna(0, inplace=True)\n    return t")
+    assert changed.points == 0 and "afterwards" in changed.diagnosis.example
+
+
+def test_a_figure_is_compared_by_what_it_shows(exercise):
+    solution = "def f(ys):\n    plt.plot(ys)\n    plt.scatter([0], [1])\n    plt.xlabel('Step')"
+    mark = exercise(solution, "Marks('f', examples=[[3, 1]]).total()", given="import matplotlib.pyplot as plt")  # fmt: skip
+    returned = "def f(ys):\n    fig, ax = plt.subplots()\n    ax.plot([0], [1], 'o')\n    ax.plot(range(2), ys, 'r--')\n    ax.set(xlabel='step')\n    return fig"
+    assert mark(returned).points == mark(f"{solution}\n    plt.show()").points == 12
+    wrong = "def f(ys): print('no idea')", solution.replace("(ys)\n", "(ys[::-1])\n"), solution.replace("[1]", "[2]"), solution.replace("Step", "")  # fmt: skip
+    assert [mark(code).points for code in wrong] == [0, 0, 0, 0]
+
+
+def test_an_author_must_say_whether_a_result_or_a_change_is_demanded(desk, exercise):
+    solution, test = "def f(words):\n    words.sort()\n    return words", "Marks('f', examples=[['b', 'a']]{}).total()"  # fmt: skip
+    mark = exercise(solution, test.format(", facts=['the result']"))
+    assert mark("def f(words): return sorted(words)").points == 12
+    desk.edit_source(replacing("test", ", facts=['the result']", ""), "own")
+    assert "facts=['the result']" in desk.run("qcourse", "build", "own", fails=True)
+
+
+def test_a_wrong_class_costs_its_marks_once(desk, monkeypatch):
+    box = "class Box:\n    def __init__(self, n): self.n = n\n    def size(self): return self.n"
+    user = "def twice(n): return 2 * Box(n).size()"
+    cells = answer("box", box), hidden("t1", "assert Box(3).size() == 3"), answer("user", user), hidden("t2", "assert twice(4) == 8")  # fmt: skip
+    marks, wrong = adopted(desk, monkeypatch, *cells), box.replace("return self.n", "return 0")
+    assert points(marks(box=wrong, user=user)) == [0, 2]
+    assert points(marks(box=wrong, user=user.replace("2 *", "3 *"))) == [0, 0]
+
+
+def test_ready_guards_a_function_that_has_only_plain_assertions(desk):
+    desk.run("qcourse", "new", "own")
+    stub = "def squares(n):\n    ### BEGIN SOLUTION\n    return [i * i for i in range(n)]\n    ### END SOLUTION"
+    demonstration = cell('if ready("squares"):\n    print(squares(3)[2])') | {"id": "demo"}
+    cells = graded_cell("a", stub), hidden("t", "assert squares(3) == [0, 1, 4]"), demonstration
+    desk.edit_source(lambda notebook: notebook["cells"].extend(cells), "own")
+    assert "both run in a kernel" in desk.run("qcourse", "build", "own")
+
+
+def test_the_guide_to_adopting_says_what_happens(desk):
+    guide = (ROOT / "docs/adopting.md").read_text("utf-8")
+    solution, test = re.findall(r"(?s)```python\n(.*?)\n```", guide)
+    source = notebook(graded_cell("squares", solution), graded_cell("test", test, 2))
+    make_plain(desk).receive({"source/ps1/problem1.ipynb": source}, desk.root)
+    assert desk.run("qcourse", "adopt", "ps1") in guide
+    desk.run("qcourse", "build", "ps1")
+    work = read(desk.root / "release/ps1/problem1.ipynb")
+    wrong = "def squares(n):\n    return [i * i**2 for i in range(1, n + 1)]"
+    desk.download({"ada.ipynb": with_answers(work, squares=wrong)}, name="ps1")
+    page = (desk.root / "feedback/ada/ps1/problem1.html").read_text("utf-8")
+    assert desk.scores("ps1") == {"ada": "0"} and "squares(3) gave [1, 8, 27]" in page

@@ -64,8 +64,8 @@ def with_mistake(code):
 
 OTHERS_ANSWER = "values = Q[state]\nreturn rng.integers(len(values))\nbest_actions = np.flatnonzero(values == best_value)\nif rng.random() < epsilon:"
 FAULTS = {
-    "the solution earns 19 of the 24 points": replacing("test_q_learning_update", "second, [[4.8", "second, [[4.9"),
-    "the blank notebook earns marks": replacing("test_grid_reward", "assert marks.agrees(inputs.floors(marks.seed, moved=True))", "pass"),
+    "does not earn the 8 points of test_table_bytes": replacing("test_table_bytes", "marks.total()", "assert table_bytes(1, 1, 1) == 9"),
+    "The blank notebook earns marks": replacing("test_grid_reward", "assert marks.agrees(inputs.floors(marks.seed, moved=True))", "pass"),
     "not 0 to 8 points": replacing("test_table_bytes", "marks.total()", "marks.total() + 1"),
     "would leak: the solution of cell todo2 ": replacing("todo2-text", "Go in", "state_count = levels ** n_sensors; entry_count = state_count * n_actions"),
     "the solution of cell todo2-select can be read": replacing("todo2-text", "Go in", OTHERS_ANSWER),

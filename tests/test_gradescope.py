@@ -19,7 +19,8 @@ from qcourse.gradescope import results, run
 from qcourse.grading.grade import grader_failure
 from tests.conftest import QuickInstructor, result_of
 from tests.hostile import ALLOWED, FORGERIES, KERNELS, needs_root, on_kernel, prying
-from tests.notebooks import SCRIPT, blank, rewrite, saved, solved, zipped
+from tests.notebooks import SCRIPT, blank, graded_cell, load, rewrite, saved, solved, zipped
+from tests.ordinary import adopted, answer, with_answers
 
 ARGMAX = "Q[state, action] += alpha * (reward + gamma * Q[next_state].argmax() - Q[state, action])"
 
@@ -32,6 +33,40 @@ def bundle_of(desk, name):
 
 def by_name(found):
     return {test["name"]: test for test in found["tests"]}
+
+
+def results_for(master, root, files):
+    for folder in run.PRIVATE:
+        (root / folder).mkdir(exist_ok=True)
+    (root / "source/master.pickle").write_bytes(pickle.dumps(master))
+    for name, data in files.items():
+        (root / "submission" / name).write_bytes(data)
+    run.grade_submission(root, False)
+    return json.loads((root / "results/results.json").read_text())
+
+
+def test_until_the_due_date_only_the_visible_tests_are_shown(desk, monkeypatch, tmp_path):
+    test = "assert square(2) == 4\n### BEGIN HIDDEN TESTS\nassert square(-37) == 1369\n### END HIDDEN TESTS"
+    cells = answer("a", "def square(v): return v * v"), graded_cell("t", test, 2)
+    master = adopted(desk, monkeypatch, *cells).master
+    for code, verdict in ("v + v", "passed"), ("v + 1", "failed"):
+        work = with_answers(master.notebook, a=f"def square(v): return {code}")
+        found = results_for(master, tmp_path, {"ps.ipynb": saved(work)})
+        shown, hidden = found["tests"]
+        assert (shown["visibility"], shown["status"], "score" in shown) == ("visible", verdict, False)
+        assert (hidden["visibility"], hidden["score"]) == ("after_due_date", 0)
+        assert "37" not in json.dumps([shown, found["output"]])
+        assert ("-37" in hidden["output"]) == (verdict == "passed")
+
+
+def test_a_lessons_self_checks_are_shown_and_its_source_is_held(masters, tmp_path):
+    work = solved("qtable", table_bytes="return 1")
+    tests = by_name(results_for(masters["qtable"], tmp_path, {"work.ipynb": saved(work)}))
+    failed = [name for name, test in tests.items() if test["status"] == "failed"]
+    assert failed == ["table_bytes: self-check", "table_bytes"]
+    assert all((test["visibility"] == "visible") == ("self-check" in name) for name, test in tests.items())  # fmt: skip
+    source = saved(load("source", "qtable"))
+    assert results_for(masters["qtable"], tmp_path, {"work.ipynb": source}) == results.FROM_SOURCE
 
 
 def test_the_bundle_holds_one_assignment_and_is_always_confined(desk):
@@ -96,15 +131,10 @@ def test_a_student_sees_marks_and_diagnoses_but_no_repair_and_no_test(masters):
     ids=["nothing", "pdf", "another"],
 )
 def test_work_that_cannot_be_graded_says_why(masters, tmp_path, files, cause):
-    for folder in run.PRIVATE:
-        (tmp_path / folder).mkdir()
-    (tmp_path / "source/master.pickle").write_bytes(pickle.dumps(masters["frozenlake"]))
-    (tmp_path / "source/key.ipynb").write_bytes(saved(solved()))
-    (tmp_path / "submission/link.ipynb").symlink_to("../source/key.ipynb")
-    for name, data in files.items():
-        (tmp_path / "submission" / name).write_bytes(data)
-    run.grade_submission(tmp_path, False)
-    found = json.loads((tmp_path / "results/results.json").read_text())
+    (tmp_path / "submission").mkdir()
+    (tmp_path / "key.ipynb").write_bytes(saved(solved()))
+    (tmp_path / "submission/link.ipynb").symlink_to("../key.ipynb")
+    found = results_for(masters["frozenlake"], tmp_path, files)
     assert (found["score"], found["tests"]) == (0, [])
     assert "could not be graded" in found["output"] and cause in found["output"]
 
@@ -171,7 +201,7 @@ def test_its_own_scripts_grade_and_nothing_is_forged_or_leaks(autograder, master
     for function, body in zip(masters["frozenlake"].functions, FORGERIES.values(), strict=False):
         rewrite(forged, function, body)
     found = submit(autograder, {"work.ipynb": saved(forged)})[0]
-    assert [test["score"] for test in found["tests"]] == [0] * 13
+    assert [test["score"] for test in found["tests"] if "score" in test] == [0] * 13
 
     def short_of_time(second):
         text = (autograder / "run_autograder").read_text()

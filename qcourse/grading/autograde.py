@@ -97,6 +97,7 @@ class NotebookMarks:
             and (
                 test.id not in self.judged
                 or _points(self.judged[test.id]) > _points(self.marks[test.id])
+                or self._may_need_right_code(test)
             )
         ]
         is_ready = self.master.trial.is_ready or any(
@@ -151,14 +152,15 @@ class NotebookMarks:
             return mark
         return judged if judged.points is None else AutoMark(None, UNCONFIRMED)
 
+    def _may_need_right_code(self, test: Test) -> bool:
+        """Classes, and functions of objects, cannot be lent from another process."""
+        kinds = (self.master.exercises[other.function].kind for other in self.short())
+        return CLASS in kinds or bool(self.tries.borrowed[test.function])
+
     def _with_right_helpers(self, test: Test) -> AutoMark:
-        """For helpers that cannot be lent across processes: classes, and functions of objects."""
-        mark, exercises = self.marks[test.id], self.master.exercises
-        has_wrong_class = any(exercises[other.function].kind == CLASS for other in self.short())
-        may_gain = mark.diagnosis != NOT_WRITTEN and (
-            has_wrong_class or self.tries.borrowed[test.function]
-        )
-        if test not in self.short() or not may_gain:
+        mark = self.marks[test.id]
+        is_wrong = test in self.short() and mark.diagnosis != NOT_WRITTEN
+        if not (is_wrong and self._may_need_right_code(test)):
             return mark
         again = self._judged_again(test, runs_everything=False)
         if _points(again) <= _points(mark):
