@@ -4,6 +4,7 @@ import base64
 import copy
 import csv
 import functools
+import os
 import random
 import re
 import subprocess
@@ -20,9 +21,9 @@ BIN = Path(sys.executable).parent
 def run(folder, command, *arguments):
     """Seconds from the shell's point of view."""
     start = time.perf_counter()
-    subprocess.run(
-        [BIN / command, *map(str, arguments)], cwd=folder, check=True, capture_output=True
-    )
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    words = [BIN / command, *map(str, arguments)]
+    subprocess.run(words, cwd=folder, env=environment, check=True, capture_output=True)
     return time.perf_counter() - start
 
 
@@ -41,8 +42,8 @@ def new_course(folder):
     return folder
 
 
-def scores(course):
-    with (course / "reports/frozenlake/grades.csv").open(encoding="utf-8") as sheet:
+def scores(course, name="frozenlake"):
+    with (course / "reports" / name / "grades.csv").open(encoding="utf-8") as sheet:
         return {row["student"]: float(row["score"]) for row in csv.DictReader(sheet)}
 
 

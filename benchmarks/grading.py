@@ -1,6 +1,7 @@
 """Grading, beside stock nbgrader on the same cores: python -m benchmarks.grading"""
 
 import contextlib
+import functools
 import json
 import resource
 import shutil
@@ -22,23 +23,23 @@ CLASS = 200
 FIRST = 50_000  # the first student's seed; the profiler has seen none from here on
 
 
-def stock(folder, template, seeds, prepare, processes):
+def stock(template, name, seeds, write, processes):
     """Seconds for autograde and feedback, with the class shared out among courses; and the marks.
 
-    Stock nbgrader gets tidy notebooks only, because it stops at the others.
+    `write(folder, seeds)` makes the submissions.
     """
     courses = []
     for number in range(processes):
-        course = shutil.copytree(template, Path(tempfile.mkdtemp(dir=folder), "course"))
+        course = shutil.copytree(template, Path(tempfile.mkdtemp(dir=template.parent), "course"))
         (course / "nbgrader_config.py").write_text(
             "c = get_config()\nc.CourseDirectory.course_id = 'qcourse'\nc.Execute.timeout = 600\n"
         )
-        write_class(course / "submitted", seeds[number::processes], prepare, tidy=True)
+        write(course / "submitted", seeds[number::processes])
         courses.append(course)
 
     def work(course):
-        run(course, "nbgrader", "autograde", "frozenlake")
-        run(course, "nbgrader", "generate_feedback", "frozenlake")
+        run(course, "nbgrader", "autograde", name)
+        run(course, "nbgrader", "generate_feedback", name)
 
     start = time.perf_counter()
     with ThreadPoolExecutor(processes) as pool:
@@ -46,15 +47,15 @@ def stock(folder, template, seeds, prepare, processes):
     seconds, marks = time.perf_counter() - start, {}
     for course in courses:
         with Gradebook(f"sqlite:///{course}/gradebook.db", "qcourse") as book:
-            marks |= {s.student_id: s.score for s in book.assignment_submissions("frozenlake")}
+            marks |= {s.student_id: s.score for s in book.assignment_submissions(name)}
     return seconds, marks
 
 
-def stock_class(label, folder, template, sample, prepare, processes):
+def stock_class(label, template, name, sample, write, processes):
     """A sample is timed at two sizes, so that start-up counts once in the estimate."""
     seeds = range(FIRST, FIRST + sample)
-    few, _ = stock(folder, template, seeds[:processes], prepare, processes)
-    many, marks = stock(folder, template, seeds, prepare, processes)
+    few, _ = stock(template, name, seeds[:processes], write, processes)
+    many, marks = stock(template, name, seeds, write, processes)
     estimate = many + (many - few) / (sample - processes) * (CLASS - sample)
     show(f"{label}: a sample of {sample}", many)
     show(f"{label}: {CLASS}, estimated from that", estimate)
@@ -133,13 +134,16 @@ def main(folder):
     show("qcourse grade: one submission (median of 5)", one)
     show("qcourse grade: CPU for each further submission", (used - one_used) / (CLASS - 1))
 
+    # Stock nbgrader gets tidy notebooks only, because it stops at the others.
+    tidy = functools.partial(write_class, tidy=True)
+    lean = functools.partial(tidy, prepare=without_demos)
     tuned, theirs = stock_class(
-        "stock at its best", folder, template, 12 * cores(), without_demos, cores()
+        "stock at its best", template, "frozenlake", 12 * cores(), lean, cores()
     )
     assert theirs == {student: marks[student] for student in theirs}, "the marks differ"
-    alone = [stock(folder, template, [FIRST + n], without_demos, 1)[0] for n in range(5)]
+    alone = [stock(template, "frozenlake", [FIRST + n], lean, 1)[0] for n in range(5)]
     show("stock at its best: one submission (median of 5)", statistics.median(alone))
-    plain, _ = stock_class("stock", folder, template, 10, lambda notebook: notebook, 1)
+    plain, _ = stock_class("stock", template, "frozenlake", 10, tidy, 1)
 
     peer = otter(folder, template, 6 * cores())
     show(f"otter-grader: {CLASS}, estimated from {6 * cores()}", peer)

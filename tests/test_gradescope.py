@@ -53,7 +53,11 @@ def test_until_the_due_date_only_the_visible_tests_are_shown(desk, monkeypatch, 
         work = with_answers(master.notebook, a=f"def square(v): return {code}")
         found = results_for(master, tmp_path, {"ps.ipynb": saved(work)})
         shown, hidden = found["tests"]
-        assert (shown["visibility"], shown["status"], "score" in shown) == ("visible", verdict, False)
+        assert (shown["visibility"], shown["status"], "score" in shown) == (
+            "visible",
+            verdict,
+            False,
+        )
         assert (hidden["visibility"], hidden["score"]) == ("after_due_date", 0)
         assert "37" not in json.dumps([shown, found["output"]])
         assert ("-37" in hidden["output"]) == (verdict == "passed")

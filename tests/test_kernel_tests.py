@@ -163,9 +163,13 @@ def test_a_test_without_a_guard_still_says_why(desk, monkeypatch):
     )
     said = {
         "def first(s): return 0": ("`assert first(pd.Series([5])) == 5` does not hold", "", ""),
-        "def first(s): return 5": ("a hidden check does not hold", "labels may differ", ""),
+        "def first(s): return 5": (
+            "the hidden check on line 3 does not hold",
+            "labels may differ",
+            "",
+        ),
         "def first(s):\n    return s[0]": (
-            "in a hidden check, it raised KeyError",
+            "in the hidden check on line 3, it raised KeyError",
             "",
             "return s[0]",
         ),

@@ -77,7 +77,8 @@ def _diagnosis(master: Master, test: Test, verdict: Verdict) -> Diagnosis:
     cells = (cell for cell in master.notebook["cells"] if name_of(cell) == test.id)
     handed_out, node = next(cells)["source"], _statement_at(test, verdict.line)
     code = (node and ast.get_source_segment(test.source, node)) or ""
-    check = f"`{' '.join(code.split())[:200]}`" if code and code in handed_out else "a hidden check"
+    quoted = f"`{' '.join(code.split())[:200]}`"
+    check = quoted if code and code in handed_out else f"the hidden check on line {verdict.line}"
     if verdict.error == "NotImplementedError":
         return NOT_WRITTEN
     if solution_fails(master, test):

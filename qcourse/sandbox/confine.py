@@ -112,7 +112,14 @@ def _landlock(scratch: Path, secrets: set[Path]) -> list[Step]:
         rules.allow_path(name, AccessFS.READ_DIR)  # imports list these
     rules.allow_path(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE)
     rules.allow_path(scratch, READ | WRITE)
-    return [rules.restrict, rules.close]
+
+    def allow_own_maps() -> None:
+        """scikit-learn reads them. The rule holds only while the file stays open."""
+        with contextlib.suppress(OSError):
+            os.open("/proc/self/maps", os.O_PATH)
+            rules.allow_path("/proc/self/maps", AccessFS.READ_FILE)
+
+    return [allow_own_maps, rules.restrict, rules.close]
 
 
 def _has_landlock() -> bool:

@@ -41,13 +41,15 @@ def _import(libraries: list[str]) -> None:
 def _warm_up(handout: Handout, home: Path) -> Notebook:
     """Imports what the given cells import, so that no child has to."""
     notebook = Notebook(start_shell(str(home / "ipython")), handout)
-    libraries = ["numpy.random", "numpy.ma", "tqdm"]
+    libraries = ["numpy.random", "numpy.ma", "numpy.testing", "tqdm"]
     for cell, _ in handout.cells:
         with contextlib.suppress(*UNPARSABLE):
             libraries += [
                 m for s in statements(notebook.shell, cell) for m in names.imports(s.node)
             ]
     _import(libraries)
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.plot([0])  # the first figure loads a backend
     close_figures()
     helpers = importer(handout.helpers)
     for name in handout.warm:
