@@ -4,12 +4,14 @@
 
 FOLDER holds `<course>/source/<assignment>/`. The libraries that they use must be installed. Each
 assignment is adopted and built in a plain nbgrader course. Then three students hand in its release:
-one with every answer, one with none, and one with every other answer.
+one with every answer, one with none, and one with every other answer. A test that is worth
+nothing is given one point.
 """
 
 import contextlib
 import copy
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -55,12 +57,17 @@ def kernel_marks(notebook, original, side_files):
         ran = run_all(filled_in(notebook, original, tests), Path(folder))
     for cell in filter(source.is_test, ran.cells):
         cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-        yield source.name_of(cell), determine_grade(cell)[0]
+        try:
+            yield source.name_of(cell), determine_grade(cell)[0]
+        except ValueError:  # nbgrader stops at a cell that ends in more than its points
+            yield source.name_of(cell), source.points_of(cell)
 
 
 def compare(assignment, course, counts):
     name = assignment.name
     shutil.copytree(assignment, course / "source" / name)
+    for path in (course / "source" / name).glob("*.ipynb"):  # or any verdict would agree
+        path.write_text(re.sub(r'"points": 0(?=[,\s}])', '"points": 1', path.read_text()))
     (course / "nbgrader_config.py").write_text("c = get_config()\n")
     shutil.copy(Path(nbgrader.__file__).parent / "docs/source/user_guide/autotests.yml", course)
     is_adopted, said = qcourse(course, "adopt", name)

@@ -14,7 +14,7 @@ from qcourse.build.sources import metadata_problems, read_filled_in
 from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError, naming, raise_all
 from qcourse.grading.model import ADOPTED_AS, Master
-from qcourse.grading.trial import is_out_of_reach, trial_of
+from qcourse.grading.trial import trial_of
 from qcourse.grading.verdicts import solution_fails
 from qcourse.plugin import plug_in
 from qcourse.records.attempts import TIMESTAMP
@@ -73,9 +73,9 @@ def _other_languages(notebooks: dict[Path, JSON]) -> Iterator[str]:
 def _failed_tests(course: Course, master: Master) -> Iterator[str]:
     """The tests of one notebook that its solution fails. Raises if qcourse cannot grade it."""
     tried, failures = trial_of(master)
-    failed = [tried.trial.verdicts[test.id] for test in master.tests if solution_fails(tried, test)]
+    failed = sum(solution_fails(tried, test) for test in master.tests)
     refusals = list(metadata_problems(read_filled_in(course, master.name, master.title)))
-    if refusals or any(map(is_out_of_reach, failed)) or 2 * len(failed) > len(master.tests):
+    if refusals or 2 * failed > len(master.tests):
         with naming(master.name, master.title):
             raise_all(refusals + failures)
     return (f"  In {master.title}.ipynb: {failure}" for failure in failures)

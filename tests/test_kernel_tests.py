@@ -42,7 +42,8 @@ def test_each_kind_of_test_gives_a_kernels_verdict(desk, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "expected"), [("right", 2), ("wrong", 0)])
 def test_those_are_a_real_kernels_verdicts(tmp_path, kind, expected):
-    (tmp_path / "marking_help.py").write_bytes(SIDE_FILES["marking_help.py"])
+    for name in "marking_help.py", "yaml.py":
+        (tmp_path / name).write_bytes(SIDE_FILES[name])
     typed = {name: code.replace("warnings.warn('harmless')", "pass") for name, code in answers(kind).items()}  # fmt: skip
     ran = run_all(
         with_ids(with_answers(notebook(cell(LIBRARIES), *all_cases()), **typed)), tmp_path

@@ -213,7 +213,7 @@ def test_a_child_has_none_of_our_variables_and_dies_with_its_warm_process(
     masters, monkeypatch, kind
 ):
     monkeypatch.setenv("HUB_API_TOKEN", "canary-token")
-    bare = Handout((), (), (), Lessons("lessons_none", ()), ())
+    bare = Handout((), (), (), Lessons("lessons_none", ()), (), ())
     box = on_kernel(KERNELS[kind], host.Sandbox, masters["qtable"].policy, bare)
     child = box.fork("student")
     assert "HUB_API_TOKEN" not in child.process.parent().environ()

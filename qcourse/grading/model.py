@@ -185,6 +185,7 @@ class Master:
             tuple(self.exercises),
             self.lessons.helpers_only(),
             tuple(self.warm),
+            tuple(file.removesuffix(".py") for file in self.files if file.endswith(".py")),
         )
 
     @property

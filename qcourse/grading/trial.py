@@ -78,19 +78,15 @@ def _with_verdicts(master: Master) -> tuple[Master, KernelRuns, list[str]]:
     return master, runs, problems
 
 
-def is_out_of_reach(verdict: Verdict) -> bool:
-    """Whether the solution failed for something that only the grader lacks or forbids."""
-    return verdict.lacked or verdict.error in ("PermissionError", "TimeoutError")
-
-
 def _why_short(test: Test, verdict: Verdict) -> str:
     if verdict.error == "TimeoutError" and not verdict.line:
         return f"{verdict.detail}. Mend it, or raise that limit in nbgrader_config.py."
     if verdict.error:
-        line = test.source.split("\n")[verdict.line - 1].strip()[:100]
+        code = test.source.split("\n")[verdict.line - 1].strip()[:100]
+        place = f"line {verdict.line}, `{code}`," if verdict.line else "it"
         cause = f"{verdict.error}: {verdict.detail}".rstrip(":. ")
-        remedy = SUPPLY if is_out_of_reach(verdict) else MEND
-        return f"line {verdict.line}, `{line}`, stops with {cause}. {remedy}"
+        remedy = SUPPLY if verdict.lacked or verdict.error == "PermissionError" else MEND
+        return f"{place} stops with {cause}. {remedy}"
     failed = "".join(f", failing on {part[0]}" for part in verdict.parts if not part[2])
     return f"the cell ends in {verdict.value:g}, which counts as points{failed}. {MEND}"
 

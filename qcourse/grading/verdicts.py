@@ -18,8 +18,8 @@ from qcourse.source import Test, name_of
 IN_EVERY_KERNEL = {*vars(builtins), "get_ipython", "display", "In", "Out", "self_check", "ready"}
 
 
-def _is_points(test: Test, value: float | bool | None) -> bool:
-    return type(value) is float and 0 <= value <= test.points + 1e-9
+def _is_points(value: float | bool | None) -> bool:
+    return type(value) is float and value >= 0
 
 
 def points_for(master: Master, test: Test, verdict: Verdict) -> float:
@@ -30,8 +30,8 @@ def points_for(master: Master, test: Test, verdict: Verdict) -> float:
     solution, value = master.trial.verdicts.get(test.id, Verdict()), verdict.value
     if verdict.error or (verdict.complained and not solution.complained):
         return 0.0
-    if _is_points(test, solution.value):
-        return round(value or 0.0, 6) if _is_points(test, value) else 0.0
+    if _is_points(solution.value):
+        return min(round(value or 0.0, 6), test.points) if _is_points(value) else 0.0
     return test.points if solution.value is not True or value is True else 0.0
 
 

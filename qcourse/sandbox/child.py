@@ -98,7 +98,9 @@ class Server:
             with contextlib.suppress(OSError, ValueError):
                 Path(name).parent.mkdir(parents=True, exist_ok=True)
                 Path(name).write_bytes(data)
-        sys.path.append(str(Path.cwd()))
+        # As in a kernel, a module beside the notebook comes before an installed one.
+        installed = (place for place, path in enumerate(sys.path) if path.endswith("-packages"))
+        sys.path.insert(next(installed, len(sys.path)), str(Path.cwd()))
         self.seed(seed)
         self.notebook.pinned = {name: self._borrowed(name) for name in lent}
         self.pauses = self.notebook.run(plan, starting)

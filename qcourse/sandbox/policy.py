@@ -33,6 +33,7 @@ class Handout:
     exercises: tuple[str, ...]
     helpers: Lessons  # which hold the probes
     warm: tuple[str, ...]  # those that the tests use
+    modules: tuple[str, ...]  # the names of those that lie beside the notebook
 
 
 @dataclass

@@ -48,6 +48,8 @@ def _warm_up(handout: Handout, home: Path) -> Notebook:
                 m for s in statements(notebook.shell, cell) for m in names.imports(s.node)
             ]
     _import(libraries)
+    for name in set(handout.modules) - sys.stdlib_module_names:
+        sys.modules.pop(name, None)  # an installed library of the same name
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.plot([0])  # the first figure loads a backend
     close_figures()
