@@ -84,7 +84,7 @@ def _why_short(test: Test, verdict: Verdict) -> str:
     if verdict.error:
         code = test.source.split("\n")[verdict.line - 1].strip()[:100]
         place = f"line {verdict.line}, `{code}`," if verdict.line else "it"
-        cause = f"{verdict.error}: {verdict.detail}".rstrip(":. ")
+        cause = f"{verdict.error}: {verdict.detail}".splitlines()[0].rstrip(":. ")
         remedy = SUPPLY if verdict.lacked or verdict.error == "PermissionError" else MEND
         return f"{place} stops with {cause}. {remedy}"
     failed = "".join(f", failing on {part[0]}" for part in verdict.parts if not part[2])
