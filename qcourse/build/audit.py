@@ -40,7 +40,8 @@ class Secret(NamedTuple):
 
 class Leak(NamedTuple):
     said: str
-    is_by_author: bool = False  # whether it may be meant: it was typed there, or is of another week
+    # Whether it may be meant: it is in the handout or a module of that, or is of another week.
+    is_by_author: bool = False
 
 
 def _squeezed(text: str) -> str:
@@ -118,8 +119,11 @@ def leaks_in_files(
     for file, data in files.items():
         for name, text in _texts(file, data):
             found = [Leak(f"{name} holds {marker[0]!r}")] if (marker := MARKER.search(text)) else []
+            module = re.escape(file.removesuffix(".py"))
+            is_imported = bool(re.search(rf"(?m)^ *(?:from|import) {module}\b", handout))
             for secret, said in _readable(text, secrets, handout):
-                found.append(Leak(f"in {name}, {said}", secret.assignment != assignment))
+                is_meant = is_imported or secret.assignment != assignment
+                found.append(Leak(f"in {name}, {said}", is_meant))
             yield from sorted(found, key=lambda leak: leak.is_by_author)[:1]
 
 
