@@ -132,7 +132,8 @@ def leaks_in_notebook(assignment: str, release: JSON, secrets: list[Secret]) -> 
     for cell in release["cells"]:
         if marker := MARKER.search(cell["source"]):
             is_prose = cell["cell_type"] != "code" and not marker[0].isupper()
-            yield Leak(f"cell {cell['id']} still holds {marker[0]!r}", is_prose)
+            said = f"cell {cell['id']} still holds {marker[0]!r}, which is not spelt as a marker"
+            yield Leak(said, is_prose)
         modules = (module for node in source.statements(cell) for module in imported_by(node))
         if ours := [module for module in modules if module.split(".")[0] in ("qcourse", PACKAGE)]:
             allowed = f"only hidden tests and the cell with the id {SET_UP_ID} may do"
