@@ -23,7 +23,7 @@ import psutil
 from distributed import LocalCluster
 
 from benchmarks.common import BIN, new_course, show, write_class
-from qcourse.reports import beside_grading
+from qcourse.records import worker_jobs
 from tests.browser import chromium
 
 KINDS = 10  # submissions that differ
@@ -68,7 +68,7 @@ def _copying(task, master, job, known={}):  # noqa: B006
         known[key] = known.get(key) or pickle.dumps(grade(master, files))
         return pickle.loads(known[key])
 
-    beside_grading.grade = once
+    worker_jobs.grade = once
     return task(master, job)
 
 
@@ -76,7 +76,7 @@ def _main_process(course, arguments, seconds):
     from qcourse import pipeline, plugin  # noqa: F401
     from qcourse.cli import main
 
-    for task in "grade_and_keep", "grade_and_render":
+    for task in "grade_and_save", "grade_files":
         setattr(pipeline, task, functools.partial(_copying, getattr(pipeline, task)))
     os.chdir(course)
     start = time.process_time()

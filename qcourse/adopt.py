@@ -18,8 +18,9 @@ from qcourse.grading.trial import trial_of
 from qcourse.grading.verdicts import solution_fails
 from qcourse.plugin import plug_in
 from qcourse.records.attempts import TIMESTAMP
+from qcourse.records.database import opened
 from qcourse.records.facts import Basis
-from qcourse.records.gradebook import Book, opened, points_in
+from qcourse.records.gradebook import Book, points_in
 from qcourse.records.store import store_of
 from qcourse.source import JSON, read_source, role
 
@@ -86,7 +87,7 @@ def _keep_hand_marks(course: Course, master: Master) -> None:
     with opened(course) as gradebook:
         if points_in(gradebook, master) is None:
             return
-        book = Book(gradebook, master)
+        book = Book(course, master, gradebook)
         for student in course.students(master.name, "autograded"):
             store = store_of(course, master.name, student)
             stamps = [folder / TIMESTAMP for folder in (store.autograded, store.attempts.folder)]

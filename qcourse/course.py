@@ -8,9 +8,10 @@ import sys
 from collections.abc import Iterator
 from datetime import tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import msgspec
 from dateutil.tz import tzlocal
 from filelock import FileLock, Timeout
 from traitlets import Bool, Dict, Float, Int, TraitError, Unicode
@@ -40,10 +41,11 @@ class QCourse(Configurable):
     term_tiers = Dict(help="By tier, lowest first: each assignment's own tier.").tag(config=True)
 
 
-class LatePolicy(NamedTuple):
-    percent_per_day: float  # of the maximum, for each day that has begun
-    grace_minutes: float = 0
-    cap_percent: float = 100
+class LatePolicy(msgspec.Struct, forbid_unknown_fields=True):
+    # Of the maximum, for each day that has begun.
+    percent_per_day: Annotated[float, msgspec.Meta(ge=0, le=100)]
+    grace_minutes: Annotated[float, msgspec.Meta(ge=0)] = 0
+    cap_percent: Annotated[float, msgspec.Meta(ge=0, le=100)] = 100
 
 
 class Course:
@@ -101,10 +103,8 @@ class Course:
     def late_policy(self) -> LatePolicy | None:
         if not (given := self.settings.late_policy):
             return None
-        with contextlib.suppress(TypeError):
-            policy = LatePolicy(**given)
-            if all(n >= 0 for n in policy) and max(policy[0], policy.cap_percent) <= 100:
-                return policy
+        with contextlib.suppress(msgspec.ValidationError):
+            return msgspec.convert(given, LatePolicy)
         raise CourseError(
             f"c.QCourse.late_policy is {given}. It takes percent_per_day, and perhaps "
             "grace_minutes and cap_percent. Each is a number from 0 up, and a percentage up to 100."
@@ -120,14 +120,6 @@ class Course:
 
     def reports(self, assignment: str) -> Path:
         return self.root / "reports" / assignment
-
-    def unplaced(self, assignment: str) -> Path:
-        """The list of the files and extensions that belong to nobody yet."""
-        return self.reports(assignment) / "unplaced.txt"
-
-    def unplaced_lines(self, assignment: str) -> list[str]:
-        path = self.unplaced(assignment)
-        return path.read_text("utf-8").splitlines() if path.exists() else []
 
     def assignments(self) -> list[str]:
         """Ordinary nbgrader assignments too."""
@@ -145,6 +137,10 @@ class Course:
             for name in names
             if not (assignment and step) or self.folder(step, name, assignment).is_dir()
         )
+
+    def refuse_if_ungraded(self, assignment: str) -> None:
+        if not self.students(assignment, "autograded"):
+            raise CourseError(f"Nothing is graded yet. Run `qcourse grade {assignment}` first.")
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:

@@ -11,10 +11,10 @@ from qcourse.build.master import load_master
 from qcourse.build.sources import is_ours
 from qcourse.course import Course
 from qcourse.errors import CourseError
-from qcourse.records.ordinary import has_stock_marks, ordinary_cards
+from qcourse.records.gradebook import Book
 from qcourse.records.scorecard import FINAL
 from qcourse.records.spreadsheets import as_csv
-from qcourse.records.whole_class import scorecards
+from qcourse.records.whole_class import has_stock_marks, ordinary_cards, score_class
 from qcourse.reports.class_files import as_text
 
 Totals = list[float | None]  # before any penalty, the penalty, after it, and the maximum
@@ -64,7 +64,7 @@ class QuotedCsv(ExportPlugin):
         is_graded_here = assignment.submissions and is_ours(course, assignment.name)
         master = load_master(course, assignment.name) if is_graded_here else None
         if master and not has_stock_marks(course, master):
-            _, cards = scorecards(course, master, gradebook)
+            cards = score_class(Book(course, master, gradebook))
             cards = [card for card in cards if card.state == FINAL and not card.is_excused]
         else:
             cards = ordinary_cards(assignment)

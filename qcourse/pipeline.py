@@ -1,8 +1,8 @@
 """The steps that every way in shares. Each can be repeated after an interruption."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,38 +13,27 @@ from qcourse.build import release
 from qcourse.build.generate import record_cells
 from qcourse.build.master import load_master
 from qcourse.build.sources import is_ours
-from qcourse.course import Course, write_whole
+from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADER_ERROR, Master
 from qcourse.grading.workers import grade_all
-from qcourse.records.decisions import AllDecisions
-from qcourse.records.gradebook import Book, opened, points_in
-from qcourse.records.ordinary import has_stock_marks, ordinary_cards
+from qcourse.records.database import opened
+from qcourse.records.gradebook import Book, points_in, read_roster
 from qcourse.records.people import Person
 from qcourse.records.placing import place_work
 from qcourse.records.scorecard import (
     NOT_GRADED_YET,
+    OUT_OF_DATE,
     TESTS_CHANGED,
     Scorecard,
     current_result,
 )
 from qcourse.records.store import Store, copy_stamps, store_of
-from qcourse.records.times import for_gradebook, in_zone
-from qcourse.records.whole_class import scorecards, unscored_class
-from qcourse.reports.beside_grading import (
-    grade_and_keep,
-    grade_and_render,
-    job_of,
-    keep,
-    write_page,
-)
+from qcourse.records.whole_class import has_stock_marks, ordinary_cards, score_class
+from qcourse.records.worker_jobs import files_of, grade_and_save, grade_files
 from qcourse.reports.class_files import write_class_files
-from qcourse.reports.feedback import is_current, write_feedback
-from qcourse.reports.hand_back import remove_if_stale
-from qcourse.reports.upload import remove_stale_sheets
-
-Decide = Callable[[AllDecisions, list[Scorecard]], contextlib.AbstractContextManager[None]]
-FEWEST_PAGES_FOR_A_POOL = 300
+from qcourse.reports.feedback import stamp_of, write_feedback
+from qcourse.reports.outgoing import remove_stale
 
 
 def submissions(course: Course, master: Master) -> list[Store]:
@@ -56,40 +45,45 @@ def submissions(course: Course, master: Master) -> list[Store]:
     return [store for store in stores if store.attempts.folder.is_dir()]
 
 
-def _record_points(course: Course, master: Master) -> None:
+@contextlib.contextmanager
+def recording(course: Course, master: Master) -> Iterator[Book]:
+    """Stores what is changed in the book, and every mark that follows, in one transaction.
+
+    The class is scored at the end. A caller that must see the outcome before it is stored calls
+    `score_class` itself, after its changes, and may then refuse all of them by raising.
+    """
     with opened(course) as gradebook:
         is_known = points_in(gradebook, master) == master.points
     if not is_known:
         record_cells(course, master)
-
-
-def record(course: Course, master: Master, decide: Decide | None = None) -> list[Scorecard]:
-    """Brings the gradebook up to date with the stored results, in one transaction.
-
-    `decide` may change the decisions first. It is a context, so it can still refuse the outcome.
-    """
-    _record_points(course, master)
     with opened(course) as gradebook:
-        decided, cards = AllDecisions(course, gradebook), list[Scorecard]()
-        with decide(decided, cards) if decide else contextlib.nullcontext():
-            book, cards[:] = scorecards(course, master, gradebook, decided)
-        remove_stale_sheets(course, master, cards)
-        decided.write()
-        book.write(cards)
-    write_whole(course.unplaced(master.name), "\n".join(decided.unplaced).encode())
-    for card in (card for card in cards if not card.is_absent):
-        store_of(course, master.name, card.student).resubmitted.unlink(missing_ok=True)
-    return cards
+        yield (book := Book(course, master, gradebook))
+        for card in book.cards or score_class(book):
+            card.stamp = stamp_of(master, card)
+        remove_stale(course.reports(master.name), book.cards)
+        book.write()
 
 
-def due_date(course: Course, master: Master, new: datetime | None = None) -> datetime | None:
-    """The class's due date, which is set first if a `new` one is given."""
-    _record_points(course, master)
-    with opened(course) as gradebook:
-        assignment = gradebook.find_assignment(master.name)
-        due = assignment.duedate = for_gradebook(new) or assignment.duedate
-        gradebook.db.commit()
-    return due and in_zone(due.replace(tzinfo=UTC), course.zone)
+def record(course: Course, master: Master) -> Book:
+    """Brings the gradebook up to date with the stored results."""
+    with recording(course, master) as book:
+        return book
+
+
+def write_reports(book: Book, only: Collection[str] | None = None) -> Book:
+    """Writes the class's files, and the feedback of all or `only` of some. Returns the book."""
+    asked = (card for card in book.handed_in if only is None or card.student in only)
+    write_feedback(book.master, [(book.store(card.student), card) for card in asked])
+    write_class_files(book)
+    return book
+
+
+def report(book: Book, only: Collection[str] | None = None, converter: Any = None) -> Book:
+    """The same, between the hooks of nbgrader's generate_feedback."""
+    converter = converter or GenerateFeedback(book.course.directory, config=book.course.config)
+    asked = (c.student for c in book.handed_in) if only is None else only
+    with _hooks(converter, book.master, {name: book.store(name).autograded for name in asked}):
+        return write_reports(book, only)
 
 
 def build(course: Course, master: Master) -> list[str]:
@@ -99,22 +93,17 @@ def build(course: Course, master: Master) -> list[str]:
     return said
 
 
-def _grade_each(course: Course, master: Master, due: list[Store], scheduler: str | None) -> None:
-    _record_points(course, master)
-    with opened(course) as gradebook:
-        book, decided = Book(gradebook, master), AllDecisions(course, gradebook)
-        cards = {card.student: card for card in unscored_class(course, book, decided)}
-
-    jobs: Iterable[tuple[Store, Any]] = ((store, (store, cards[store.student])) for store in due)
+def _grade_each(master: Master, stores: list[Store], scheduler: str | None) -> None:
+    jobs: Iterable[tuple[Store, Any]] = ((store, store) for store in stores)
     if scheduler:
-        jobs = ((store, job) for store, whose in jobs if (job := job_of(*whose)))
-    done = grade_all(
-        master, jobs, len(due), scheduler, grade_and_render if scheduler else grade_and_keep
-    )
-    bar = tqdm(done, "Grading", len(due), leave=False, unit=" submissions", disable=None)
-    for store, graded in bar:
+        jobs = ((store, files) for store in stores if (files := files_of(store)) is not None)
+    work = grade_files if scheduler else grade_and_save
+    done = grade_all(master, jobs, len(stores), scheduler, work)
+    for store, graded in tqdm(
+        done, "Grading", len(stores), False, unit=" submissions", disable=None
+    ):
         if graded:  # it comes from a cluster, or its worker failed
-            keep(master, store, *graded)
+            store.save(master, *graded)
 
 
 def grade(
@@ -124,102 +113,50 @@ def grade(
     force: bool = False,
     scheduler: str | None = None,
     converter: Any = None,
-) -> tuple[list[Scorecard], int]:
+) -> tuple[Book, int]:
     """Grades the work that changed, or whose tests did, and reports. Also returns how many."""
-    converter = converter or Autograde(course.directory, config=course.config)
-    with opened(course) as gradebook:
-        roster = set() if converter.create_student else {s.id for s in gradebook.students}
-        is_old = points_in(gradebook, master) and Book(gradebook, master).lacks_history()
-    if is_old:  # its hand marks must be tied to the results that are about to be replaced
-        record(course, master)
-    strangers = [
-        s.student for s in stores if s.student not in roster and not converter.create_student
-    ]
-    due = []
+    converter, strangers = converter or Autograde(course.directory, config=course.config), set()
+    if not converter.create_student:
+        with opened(course) as gradebook:
+            strangers = {store.student for store in stores} - {s.id for s in gradebook.students}
+    to_grade, again = [], (NOT_GRADED_YET, TESTS_CHANGED, GRADER_ERROR)
     for store in (store for store in stores if store.student not in strangers):
-        if force or current_result(master, store).status in (
-            NOT_GRADED_YET,
-            TESTS_CHANGED,
-            GRADER_ERROR,
-        ):
-            due.append(store)
+        if force or current_result(master, store).status in again:
+            to_grade.append(store)
         else:  # the same work may have been handed in again
             copy_stamps(store.attempts.folder, store.autograded)
-    with _hooks(converter, master, {s.student: s.attempts.folder for s in due}):
-        if due:
-            _grade_each(course, master, due, scheduler)
-        cards = _write(course, master, record(course, master))
+    with _hooks(converter, master, {s.student: s.attempts.folder for s in to_grade}):
+        if to_grade:
+            _grade_each(master, to_grade, scheduler)
+        book = write_reports(record(course, master))
     if strangers:
         raise CourseError(
-            f"Autograde.create_student is off, and the gradebook lacks {', '.join(strangers)}. "
-            "The others were graded."
+            "Autograde.create_student is off, and the gradebook lacks "
+            f"{', '.join(sorted(strangers))}. The others were graded."
         )
-    return cards, len(due)
-
-
-def report(
-    course: Course,
-    master: Master,
-    only: Collection[str] | None = None,
-    converter: Any = None,
-    decide: Decide | None = None,
-) -> list[Scorecard]:
-    """Brings the gradebook, the reports and the feedback, perhaps `only` of some, up to date."""
-    converter = converter or GenerateFeedback(course.directory, config=course.config)
-    cards = record(course, master, decide)
-    asked = [card.student for card in _with_work(cards, only)]
-    with _hooks(converter, master, {s: course.folder("autograded", s, master.name) for s in asked}):
-        return _write(course, master, cards, only)
+    return book, len(to_grade)
 
 
 def refresh_term(
     course: Course, with_reports: bool = True
 ) -> tuple[dict[str, Master], dict[str, list[Scorecard]], list[Person]]:
     """Our assignments, the cards of all in the order of their due dates, and the list of people."""
-    names = course.assignments()
-    masters = {name: load_master(course, name) for name in names if is_ours(course, name)}
-    masters = {name: one for name, one in masters.items() if not has_stock_marks(course, one)}
-    cards: dict[str, list[Scorecard]] = {name: [] for name in names}
+    cards: dict[str, list[Scorecard]] = {name: [] for name in course.assignments()}
+    ours = (load_master(course, name) for name in cards if is_ours(course, name))
+    masters = {master.name: master for master in ours if not has_stock_marks(course, master)}
     for name, master in masters.items():
         if submissions(course, master) or course.students(name, "autograded"):
-            cards[name] = (report if with_reports else record)(course, master)
+            book = record(course, master)
+            cards[name] = (report(book) if with_reports else book).cards
     with opened(course) as gradebook:
-        people = AllDecisions(course, gradebook).people
+        people = read_roster(course, gradebook.db).people
         for assignment in gradebook.assignments:
             if assignment.name in cards.keys() - masters.keys():
                 cards[assignment.name] = ordinary_cards(assignment)
                 place_work(assignment.name, people, cards[assignment.name])
         due = {one.name: one.duedate for one in gradebook.assignments}
-    in_order = sorted(names, key=lambda name: due.get(name) or datetime.max)
+    in_order = sorted(cards, key=lambda name: due.get(name) or datetime.max)
     return masters, {name: cards[name] for name in in_order}, people
-
-
-def _with_work(cards: list[Scorecard], only: Collection[str] | None) -> list[Scorecard]:
-    return [c for c in cards if not c.is_absent and (only is None or c.student in only)]
-
-
-def _write_many(master: Master, stores: dict[Scorecard, Store]) -> None:
-    """After marking, most pages change. A few tell if that is so, and all cores then write them."""
-    graded = [(card, store) for card, store in stores.items() if card.score is not None]
-
-    def changed(some: list[tuple[Scorecard, Store]]) -> list[tuple[Scorecard, Store]]:
-        return [(card, store) for card, store in some if not is_current(master, card, store)]
-
-    if 20 * len(changed(graded[::20])) >= FEWEST_PAGES_FOR_A_POOL:
-        jobs = [(None, (store, card)) for card, store in changed(graded)]
-        list(grade_all(master, jobs, len(jobs), None, write_page))
-
-
-def _write(
-    course: Course, master: Master, cards: list[Scorecard], only: Collection[str] | None = None
-) -> list[Scorecard]:
-    stores = {c: store_of(course, master.name, c.student) for c in _with_work(cards, only)}
-    _write_many(master, stores)
-    for card, store in stores.items():
-        write_feedback(master, card, store)
-    remove_if_stale(course, master, [store.feedback for store in stores.values()])
-    write_class_files(course, master, cards)
-    return cards
 
 
 @contextlib.contextmanager
@@ -242,3 +179,11 @@ def _hooks(converter: Any, master: Master, folders: dict[str, Path]) -> Iterator
 def raise_on_faults(cards: Iterable[Scorecard]) -> None:
     if any(card.status == GRADER_ERROR for card in cards):
         raise CourseError("The grader itself failed on some submissions. Run it again.")
+
+
+def refuse_if_out_of_date(book: Book) -> None:
+    if stale := sum(card.state == OUT_OF_DATE for card in book.cards):
+        raise CourseError(
+            f"{stale} of these marks are out of date: the work, the tests or qcourse changed. Run "
+            f"`qcourse grade {book.master.name}` before you mark, hand out or upload any."
+        )

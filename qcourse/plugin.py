@@ -8,7 +8,7 @@ from nbgrader.preprocessors import ClearMarkScheme, Execute, IncludeHeaderFooter
 from traitlets import import_item
 from traitlets.config import Config
 
-from qcourse import takeover
+from qcourse import nbgrader_overrides
 from qcourse.build.preprocessors import ClearMarkSchemeAndPictures, ClearOurHiddenTests, Prepare
 from qcourse.records.cells import UpdateCells
 
@@ -40,4 +40,4 @@ def plug_in(config: Config) -> None:
         )
         steps = [step for old in listed for step in own.get(old, [old])]
         config[converter.__name__].preprocessors = list(dict.fromkeys(steps))
-    takeover.install()
+    nbgrader_overrides.install()

@@ -1,20 +1,23 @@
-"""Bring a course that 0.1.0 made up to date. Its marks are migrated when they are next read."""
+"""Bring a course that 0.1.0 made up to date."""
 
 import ast
 import hashlib
 import json
 import re
 import shutil
+import time
 from pathlib import Path
 
+import msgspec
 import nbformat
 
-from qcourse import scaffold, source
+from qcourse import pipeline, scaffold, source
 from qcourse.build import handed_out
 from qcourse.build.master import load_master
 from qcourse.build.sources import is_format_1, sources
 from qcourse.course import Course, write_whole
 from qcourse.errors import CourseError
+from qcourse.records.attempts import FORMAT, PLAIN, Attempt, AttemptList, digest, files_in, stamp_in
 from qcourse.scaffold import TEMPLATE
 from qcourse.source import JSON, read_source
 
@@ -136,8 +139,52 @@ def _add_term_tiers(course: Course) -> None:
         write_whole(path, own + b"\n\n" + setting)
 
 
+def _migrate_receipt(path: Path, receipt: JSON) -> None:
+    """0.1.0 had a receipt for the attempt that counts, and only the files of earlier ones."""
+    name, attempts = path.stem[1:], []
+    for folder in sorted(path.parent.glob(".earlier/*")):
+        if when := re.fullmatch(rf"{re.escape(name)}-(\d+)", folder.name):
+            content, loaded = digest(files_in(folder)), int(when[1]) / 1e9
+            attempts.append(
+                Attempt(
+                    PLAIN,
+                    time=stamp_in(folder),
+                    order=None,
+                    content=content,
+                    folder=folder.name,
+                    loaded=loaded,
+                )
+            )
+    fields = {key: receipt[key] for key in ("name", "lms_id", "late", "order", "refused")}
+    stamp = "" if receipt["system"] in ("Canvas", "Moodle") else stamp_in(path.with_name(name))
+    last = Attempt(receipt["system"], time=stamp, folder=f"{name}-{time.time_ns()}", **fields)
+    stored = AttemptList(FORMAT, [*attempts, last], len(attempts), len(attempts))
+    write_whole(path, msgspec.json.encode(stored))
+
+
+def _migrate_records(course: Course, name: str) -> None:
+    """Work and hand marks that 0.1.0 stored. 0.2.0 left those that it never came to read."""
+    for student in course.students():
+        path = course.folder("submitted", student, name).with_name(f".{name}.json")
+        if path.exists() and "format" not in (receipt := json.loads(path.read_bytes())):
+            _migrate_receipt(path, receipt)
+    master = load_master(course, name)
+    if course.students(name, "autograded") and not master.is_adopted:
+        pipeline.record(course, master)
+
+
 def upgrade(course: Course) -> list[str]:
     """Returns what to tell the instructor."""
+    said = _migrate_sources(course)
+    for name in dict.fromkeys(name for name, _ in sources(course)):
+        try:
+            _migrate_records(course, name)
+        except CourseError as error:
+            said.append(f"This needs your attention, and then `qcourse upgrade` again. {error}")
+    return said
+
+
+def _migrate_sources(course: Course) -> list[str]:
     old = {
         name: notebook for (name, _), notebook in sources(course).items() if is_format_1(notebook)
     }
@@ -168,9 +215,4 @@ def upgrade(course: Course) -> list[str]:
         whose = "you edited this lesson, so its content was left" if name in shipped else "your own"
         said.append(f"{name}: {whose}. Only its imports and set-up changed.")
     (copy / ".unfinished").unlink()
-    for name in old:
-        try:
-            load_master(course, name)
-        except CourseError as error:
-            said.append(f"This needs your attention. {error}")
     return [*said, "Run `qcourse grade ASSIGNMENT` for each that has marks. Hand marks stay."]

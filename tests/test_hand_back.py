@@ -7,7 +7,7 @@ import zipfile
 import nbformat
 import pytest
 
-from qcourse.reports.forms import as_notebook, as_plain_text
+from qcourse.reports.feedback_formats import as_notebook, as_plain_text
 from qcourse.reports.typeset import typeset
 from tests import uploads
 from tests.exports import EXPORTS

@@ -12,7 +12,7 @@ from qcourse.records.facts import BookEntry, HandMark, bases
 from qcourse.records.scorecard import EXCUSED, MISSING, Scorecard, add_up, of_an_absentee
 from qcourse.records.times import shown_time
 from qcourse.reports.class_files import as_text
-from qcourse.reports.forms import without_gallery
+from qcourse.reports.feedback_formats import without_gallery
 from qcourse.reports.overview import by_exercise, histogram
 from qcourse.reports.sheets import read_sheet
 from qcourse.reports.tiers import tier_of, tiers_reached
@@ -28,12 +28,13 @@ def scored(masters):
 
     def make(auto=(), written=(), hand=(), penalty=0, master=masters["qtable"], **more):
         points = {test.id: test.points for test in master.tests} | dict(auto)
-        made = card("a", late_by=(penalty, penalty), accepted=more.pop("accepted", ""))
+        made = card("a", late_by=(penalty, penalty))
+        accepted = more.pop("accepted", "")
         marks = {name: AutoMark(value) for name, value in points.items()}
         made.result = Autograded(GRADED, [], marks, written=dict(written), **more)
         for name, score in dict(hand).items():
             made.entry.hand_marks[name] = HandMark(score, None, bases(master, made.result)[name])
-        add_up(master, made, lambda *_: penalty)
+        add_up(master, made, lambda *_: penalty, accepted)
         return made
 
     return make

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from qcourse import pipeline
 from qcourse.course import Course
 from qcourse.export import QuotedCsv
 from qcourse.records.gradebook import Book
 from qcourse.records.store import Store
-from qcourse.reports import beside_grading, feedback
+from qcourse.reports import feedback
 from tests.notebooks import answer_question, by_id, replacing, solved
 
 SHEET = "Student,ID,qtable (7)\nAda,11,\nBo,12,\nCy,13,\n"
@@ -195,25 +194,18 @@ def test_every_output_shows_the_same_right_state(desk, monkeypatch, seed):
     week.check()
 
 
-@pytest.mark.slow
-def test_a_page_is_rendered_once_beside_its_grading_and_only_if_it_changed(desk, monkeypatch):
-    rendered = []
-    for module in beside_grading, feedback:
+def test_a_page_is_written_once_and_only_if_it_changed(desk, monkeypatch):
+    def written():
+        return [path.stat().st_mtime_ns for path in sorted(desk.root.glob("feedback/*/*/*.html"))]
 
-        def counting(master, card, notebook, module=module, real=feedback.render_feedback):
-            rendered.append((module, card.student))
-            return real(master, card, notebook)
-
-        monkeypatch.setattr(module, "render_feedback", counting)
     desk.download({"a_11_901_f.ipynb": solved("qtable"), "b_12_902_f.ipynb": b"%PDF"})
-    assert rendered == [(beside_grading, "11"), (beside_grading, "12")]
+    first = written()
     desk.run("qcourse", "grade", "qtable", "--force")
-    assert not rendered[2:]
-    monkeypatch.setattr(pipeline, "FEWEST_PAGES_FOR_A_POOL", 1)
+    assert written() == first
+    monkeypatch.setattr(feedback, "FEWEST_PAGES_FOR_A_POOL", 1)
     desk.mark_by_hand("11", "question1", 3, name="qtable")
-    monkeypatch.setattr(pipeline, "write_feedback", lambda *_: None)  # so a worker must write it
     desk.run("qcourse", "report", "qtable")
-    assert rendered[2:] == [(feedback, "11")]
+    assert [a == b for a, b in zip(first, written(), strict=True)] == [False, True]
     assert "91 / 100" in desk.feedback("11", "qtable")
 
 

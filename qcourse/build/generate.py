@@ -14,7 +14,7 @@ from qcourse.build.sources import read_filled_in
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import Master
-from qcourse.records.gradebook import opened
+from qcourse.records.database import opened
 from qcourse.source import JSON
 
 

@@ -10,6 +10,9 @@ import click
 if TYPE_CHECKING:
     from qcourse.course import Course
     from qcourse.grading.model import Master
+    from qcourse.records.gradebook import Book
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def say(lines: list[str]) -> None:
@@ -34,3 +37,10 @@ def working_on(assignment: str, grades_here: bool = False) -> Iterator[tuple["Co
             if is_ahead:
                 sandbox(master.notebooks[0])
             yield course, master
+
+
+def report_and_say(book: "Book") -> None:
+    from qcourse import pipeline
+    from qcourse.reports.summary import summary
+
+    say(summary(pipeline.report(book)))

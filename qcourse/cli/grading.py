@@ -29,9 +29,20 @@ def grade_and_say(
         raise CourseError(
             f"submitted/ holds no work{whose} for {master.name}. Name a folder or a zip."
         )
-    cards, fresh = pipeline.grade(course, master, stores, force, scheduler)
-    say(summary(course, master, cards, fresh))
-    pipeline.raise_on_faults(cards)
+    book, fresh = pipeline.grade(course, master, stores, force, scheduler)
+    say(summary(book, fresh))
+    pipeline.raise_on_faults(book.cards)
+
+
+def filed_as(course: "Course", master: "Master", text: str) -> str | None:
+    """The name under which the work of this student is filed. Any of their ids or names will do."""
+    from qcourse import pipeline
+    from qcourse.records.placing import one_called
+
+    if text in (folders := course.students(master.name, "submitted")):
+        return text
+    card = one_called(text, pipeline.record(course, master).cards) if folders else None
+    return card.student if card and not card.is_absent else None
 
 
 @click.command()
@@ -55,12 +66,7 @@ def grade(
     a zip. Without it, what is in submitted/ is graded.
     """
     with working_on(assignment, grades_here=not scheduler) as (course, master):
-        if student and student not in course.students(assignment, "submitted"):
-            from qcourse.cli.students import meant_by
-
-            # The student's work may be filed under another of their ids.
-            if (card := meant_by(course, master, student)) and not card.is_absent:
-                student = card.student
+        student = student and (filed_as(course, master, student) or student)
         if path:
             from qcourse.intake.load import take_in
 

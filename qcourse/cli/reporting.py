@@ -1,21 +1,33 @@
-"""The commands that send marks out."""
+"""The commands that hand answers to markers, and that send marks out."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from qcourse.cli.common import say, working_on
+from qcourse.cli.common import FILE, report_and_say, say, working_on
 from qcourse.errors import CourseError
 
-if TYPE_CHECKING:
-    from qcourse.records.people import Person
-    from qcourse.records.scorecard import Scorecard
-    from qcourse.reports.sheets.table import Sheet
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+@click.command()
+@click.argument("assignment")
+@click.option(
+    "--split",
+    metavar="N",
+    type=click.IntRange(1, 200),
+    default=1,
+    help="Share the answers among this many markers, with a page for each.",
+)
+def mark(assignment: str, split: int) -> None:
+    """Write pages for marking the written answers, and the functions that wait for a person."""
+    from qcourse import pipeline
+    from qcourse.handmarks.pages import write_pages
+    from qcourse.handmarks.take_in import take_marks
+
+    with working_on(assignment) as (course, master):
+        course.refuse_if_ungraded(assignment)
+        say(take_marks(course, master, []))
+        pipeline.refuse_if_out_of_date(book := pipeline.record(course, master))
+        say(write_pages(course, master, book.cards, split))
 
 
 def _term(partial: bool) -> None:
@@ -28,25 +40,6 @@ def _term(partial: bool) -> None:
         if not any(cards.values()):
             raise CourseError("Nothing is graded yet. Run `qcourse grade ASSIGNMENT` first.")
         say(write_term(course, masters, cards, people, partial))
-
-
-def _refuse_if_foreign(
-    sheet: "Sheet", owners: dict["Person", "Person"], cards: list["Scorecard"]
-) -> None:
-    """A sheet of another course or LMS would put strangers on the list of people."""
-    work, in_sheet = [card for card in cards if not card.is_absent], set(owners.values())
-    is_known = any(row is not person for row, person in owners.items())
-    is_known |= any(in_sheet.intersection(card.people) for card in work)
-    other_systems = {"Canvas", "Moodle", "Brightspace"} - {sheet.system}
-    if work and (not is_known or all(card.source in other_systems for card in work)):
-        needs = {
-            "Moodle": " For teams, the worksheet needs its Group column.",
-            "Brightspace": " Only names match them, so export it with Last Name and First Name.",
-        }
-        raise CourseError(
-            f"Nobody in this {sheet.system} sheet is a graded student, such as {work[0].who}. Do "
-            f"the sheet and the download come from the same place?{needs.get(sheet.system, '')}"
-        )
 
 
 @click.command()
@@ -89,46 +82,32 @@ def report(
 
     from qcourse import pipeline
     from qcourse.handmarks.take_in import take_marks
-    from qcourse.records.decisions import AllDecisions
-    from qcourse.records.gradebook import opened
-    from qcourse.records.scorecard import OUT_OF_DATE
+    from qcourse.records.whole_class import score_class
     from qcourse.reports.hand_back import hand_back
     from qcourse.reports.sheets import read_sheet
-    from qcourse.reports.summary import summary
-    from qcourse.reports.upload import fill_sheet
-
-    owners: dict[Person, Person] = {}
-
-    @contextlib.contextmanager
-    def decide(decided: AllDecisions, cards: list["Scorecard"]) -> Iterator[None]:
-        if read:
-            owners.update(decided.add_sheet(assignment, read.people))
-            decided[assignment].columns |= {read.system: column} if column else {}
-        if missing_zero is not None:
-            decided[assignment].missing_zero = missing_zero
-        yield
-        if read:
-            _refuse_if_foreign(read, owners, cards)
-        if missing_zero and not any(card.people for card in cards):
-            raise CourseError(
-                "There is no roster, so nobody is known to be missing. Add --sheet FILE, or run "
-                "`qcourse roster FILE` first."
-            )
+    from qcourse.reports.upload import fill_sheet, refuse_if_foreign
 
     with working_on(assignment) as (course, master):
-        if not course.students(assignment, "autograded"):
-            raise CourseError(f"Nothing is graded yet. Run `qcourse grade {assignment}` first.")
-        with opened(course) as gradebook:
-            columns = AllDecisions(course, gradebook)[assignment].columns if sheet else {}
-        read = sheet and read_sheet(sheet, assignment, column, columns)
-        say(take_marks(course, master, marks))
-        cards = pipeline.report(course, master, decide=decide)
-        say(summary(course, master, cards))
-        if (stale := sum(card.state == OUT_OF_DATE for card in cards)) and not partial:
-            raise CourseError(
-                f"{stale} of these marks are out of date: the work, the tests or qcourse "
-                f"changed. Run `qcourse grade {assignment}` before you hand out or upload any."
-            )
-        if sheet and read:  # in the order of uploading, which matters to Moodle
-            say(fill_sheet(course, master, cards, read, owners, sheet.stem, overwrite, partial))
-        say(hand_back(course, master, cards, partial))
+        course.refuse_if_ungraded(assignment)
+        said = take_marks(course, master, marks)
+        with pipeline.recording(course, master) as book:
+            if missing_zero is not None:
+                book.decisions.missing_zero = missing_zero
+            if table := sheet and read_sheet(sheet, assignment, column, book.decisions.columns):
+                owners = book.roster.add_sheet(assignment, table.people)
+                book.decisions.columns |= {table.system: column} if column else {}
+            cards = score_class(book)
+            if table:
+                refuse_if_foreign(book, table, owners)
+            if missing_zero and not any(card.people for card in cards):
+                raise CourseError(
+                    "There is no roster, so nobody is known to be missing. Add --sheet FILE, or "
+                    "run `qcourse roster FILE` first."
+                )
+        say(said)
+        report_and_say(book)
+        if not partial:
+            pipeline.refuse_if_out_of_date(book)
+        if sheet and table:  # in the order of uploading, which matters to Moodle
+            say(fill_sheet(book, table, owners, sheet.stem, overwrite, partial))
+        say(hand_back(book, partial))

@@ -21,8 +21,9 @@ from qcourse.handmarks.ledger import Ledger, alias
 from qcourse.handmarks.rubric import TITLE, guides
 from qcourse.handmarks.take_in import counted
 from qcourse.lexing import squeezed
+from qcourse.records.database import opened
 from qcourse.records.facts import bases
-from qcourse.records.gradebook import Book, opened
+from qcourse.records.gradebook import Book
 from qcourse.records.scorecard import Mark, Scorecard, number
 from qcourse.records.store import store_of
 from qcourse.reports.pages import template, with_code
@@ -186,7 +187,7 @@ def write_pages(course: Course, master: Master, cards: list[Scorecard], markers:
     graded = [card for card in cards if card.status == GRADED]
     paths = [folder / f"marker-{at + 1}.html" for at in range(markers)]
     with opened(course) as gradebook:
-        ledger = Ledger(Book(gradebook, master), guides(course, master))
+        ledger = Ledger(Book(course, master, gradebook), guides(course, master))
         groups, said = _groups(course, ledger, graded), []
         whose = share_out([group.waits for group in groups], markers)
         for at, path in enumerate(paths):

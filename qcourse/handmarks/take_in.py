@@ -11,8 +11,9 @@ from qcourse.handmarks.files import Proposal, read_proposals
 from qcourse.handmarks.ledger import Ledger, alias
 from qcourse.handmarks.rubric import guides
 from qcourse.handmarks.versions import Version
+from qcourse.records.database import opened
 from qcourse.records.facts import Basis, bases
-from qcourse.records.gradebook import Book, opened, points_in
+from qcourse.records.gradebook import Book, points_in
 from qcourse.records.scorecard import number
 from qcourse.records.store import Store, store_of
 
@@ -132,7 +133,7 @@ def take_marks(course: Course, master: Master, paths: Iterable[Path]) -> list[st
             if files:
                 raise CourseError(f"The gradebook is new. Run `qcourse grade {master.name}` first.")
             return []
-        taking = _Taking(course, Ledger(Book(gradebook, master), guides(course, master)))
+        taking = _Taking(course, Ledger(Book(course, master, gradebook), guides(course, master)))
         taking.items([proposal for _, items in files.values() for proposal in items])
         proposals = _by_subject(proposal for marks, _ in files.values() for proposal in marks)
         for known_as, student in students.items():

@@ -1,13 +1,25 @@
 """Read a table with a row for each student, as a registrar, an LMS or an instructor writes it."""
 
 import re
+from dataclasses import replace
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 from qcourse.errors import CourseError
-from qcourse.records.decisions import TEST_STUDENT
-from qcourse.records.people import CANVAS, EMAIL, ID, LMS_ID, LOGIN, NUMBER, Person, listed
+from qcourse.records.people import (
+    CANVAS,
+    EMAIL,
+    ID,
+    LMS_ID,
+    LOGIN,
+    NUMBER,
+    TEST_STUDENT,
+    Person,
+    listed,
+)
 from qcourse.records.spelling import words
 from qcourse.records.spreadsheets import MAX_ROWS_ABOVE_HEADING, Row, tables_in, whole_number
+from qcourse.records.times import read_time
 
 NAME, FIRST, LAST, ROLE, TIME = "name", "first name", "last name", "role", "time"
 # What a column holds, by its heading without case, accents and spaces. The first that fits counts.
@@ -82,3 +94,15 @@ def read_class_list(path: Path) -> tuple[list[tuple[Person, str]], list[str]]:
             "Email or Name."
         )
     return list(students.values()), left_out
+
+
+def read_times(path: Path, zone: tzinfo) -> dict[Person, datetime]:
+    """The rows that have a time, earliest first. A student may have a row for each attempt."""
+    rows = [
+        (replace(row, source=""), read_time(text, zone))
+        for row, text in read_class_list(path)[0]
+        if text
+    ]
+    if not rows:
+        raise CourseError(f'{path} has no times in a column such as "Submitted at" or "Time".')
+    return dict(sorted(rows, key=lambda row: row[1].timestamp()))

@@ -29,7 +29,8 @@ from qcourse.records.attempts import (
     Attempt,
     read_files,
 )
-from qcourse.records.decisions import deciding
+from qcourse.records.gradebook import changing_roster
+from qcourse.records.roster import StrayFile
 from qcourse.records.store import store_of
 from qcourse.records.times import as_stamp, in_zone
 
@@ -228,19 +229,19 @@ def take_in(
         return []
     had_work = bool(student and course.folder("submitted", student, master.name).exists())
     intake, origin = load(course, master, path, student, insist), str(path.resolve())
-    with deciding(course) as decided:
-        strays = decided[master.name].stray_files
+    with changing_roster(course) as roster:
+        strays = roster.decisions_for(master.name).stray_files
         for line, file in strays.items():
             name = line.partition(": ")[0]
             # Classmates can hand in the same bytes, so one student's replacement settles a file
             # only if it has that file's name too.
             sums = [c for n, c in intake.placed.items() if not had_work or n == Path(name).name]
-            is_loaded = file["checksum"] in filter(None, sums) if student else name in intake.placed
-            is_removed = path.is_dir() and file["origin"] == origin and line not in intake.unplaced
-            file["settled"] |= is_loaded or is_removed
+            is_loaded = file.checksum in filter(None, sums) if student else name in intake.placed
+            is_removed = path.is_dir() and file.origin == origin and line not in intake.unplaced
+            file.is_settled |= is_loaded or is_removed
         for line, checksum in intake.unplaced.items():
-            if strays.get(line, {}).get("checksum") != checksum:
-                strays[line] = {"checksum": checksum, "origin": origin, "settled": False}
+            if line not in strays or strays[line].checksum != checksum:
+                strays[line] = StrayFile(checksum, origin)
     source = path.name if intake.system == PLAIN else f"the {intake.system} download"
     lines = [f"Found {intake.students} submissions in {source}: {intake.new} new or changed."]
     if intake.passed_over:

@@ -6,16 +6,16 @@ beside both, outside the folder that a student controls.
 
 import contextlib
 import hashlib
-import json
 import os
 import re
 import shutil
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from pathlib import Path, PurePosixPath
-from typing import Any
+
+import msgspec
 
 from qcourse import archives
 from qcourse.course import Course, write_whole
@@ -81,9 +81,23 @@ def _entries(folder: Path) -> list[archives.Entry]:
     return [e for e in archives.in_folder(folder) if e.name not in (TIMESTAMP, SECRET)]
 
 
+def files_in(folder: Path) -> Files:
+    return read_files(_entries(folder))
+
+
 def stamp_in(folder: Path) -> str:
     path = folder / TIMESTAMP
     return path.read_text("utf-8-sig", "replace").strip() if path.is_file() else ""
+
+
+class AttemptList(msgspec.Struct):
+    """One student's attempts, as they are stored."""
+
+    format: int = 1  # which had no such field
+    attempts: list[Attempt] = []
+    counts: int = -1  # the place of the one that counts
+    lies_there: int = msgspec.field(default=-1, name="lies there")  # the same, but during a move
+    seen: tuple[str, str] = ("", "")  # the folder's file times, and its digest then
 
 
 class Attempts:
@@ -93,19 +107,18 @@ class Attempts:
         self.folder = course.folder("submitted", student, assignment)
         self._path = self.folder.with_name(f".{self.folder.name}.json")
         self._earlier = self.folder.with_name(".earlier")
-        stored = json.loads(self._path.read_bytes()) if self._path.exists() else {}
-        if stored.get("format", 1) > FORMAT:
-            raise CourseError("This course was used with a newer qcourse. Upgrade this one.")
-        self._stored = stored
-        stored = stored if "format" in stored else self._from_format_1(stored)
-        self.all = [Attempt(**fields) for fields in stored["attempts"]]
-        self._counts: int = stored["counts"]
-        self._lies_there: int = stored["lies there"]  # differs only while folders are moved
-        self._seen: list[str] = stored["seen"]  # the folder's file times, and its digest then
+        self._stored = self._path.read_bytes() if self._path.exists() else b'{"format": 2}'
+        self._list = msgspec.json.decode(self._stored, type=AttemptList)
+        if self._list.format != FORMAT:
+            raise CourseError(
+                f"{self._path} is from another qcourse. Install the newest, and run `qcourse "
+                "upgrade`."
+            )
+        self.all = self._list.attempts
 
     @property
     def current(self) -> Attempt:
-        return self.all[self._counts] if self.all else Attempt(IN_PLACE)
+        return self.all[self._list.counts] if self.all else Attempt(IN_PLACE)
 
     @property
     def person(self) -> Attempt:
@@ -114,7 +127,7 @@ class Attempts:
 
     @property
     def notes(self) -> list[str]:
-        number = self._counts + 1
+        number = self._list.counts + 1
         if len(self.all) == number:
             return []
         return [f"Attempt {number} of {len(self.all)} counts. `qcourse attempts` lists them."]
@@ -131,13 +144,13 @@ class Attempts:
         return latest is self.person and (not earlier or latest.loaded <= moment)
 
     def files(self) -> Files:
-        return read_files(_entries(self.folder)) | dict.fromkeys(self.current.refused)
+        return files_in(self.folder) | dict.fromkeys(self.current.refused)
 
     def digest(self) -> str:
         """Of the files that count. They are read only if they have been touched."""
-        if self._seen[0] != (times := self._file_times()):
-            self._seen = [times, digest(self.files())]
-        return self._seen[1]
+        if self._list.seen[0] != (times := self._file_times()):
+            self._list.seen = times, digest(self.files())
+        return self._list.seen[1]
 
     def content_of(self, new: Attempt, files: Callable[[], Files]) -> str:
         """Files that were unzipped before are not unzipped again."""
@@ -149,11 +162,11 @@ class Attempts:
         self._move()
         if not self.folder.exists():
             return
-        before = self._seen[1]
+        before = self._list.seen[1]
         if not self.all or (before and self.digest() != before):
             self.all.append(self._named(Attempt(IN_PLACE, time=stamp_in(self.folder))))
-            self._counts = self._lies_there = len(self.all) - 1
-            self._seen = ["", ""]
+            self._list.counts = self._list.lies_there = len(self.all) - 1
+            self._list.seen = ("", "")
         self.current.content = self.current.content or self.digest()
         self._save()
 
@@ -202,7 +215,7 @@ class Attempts:
             self._add_pictures(self._home(attempt), self.files(), only_missing=True)
         elif not (counts or known) and all(map(PICTURE.search, files())):
             self._add_pictures(self.folder, files(), only_missing=False)
-        self._count(self.all.index(attempt) if counts else self._counts)
+        self._count(self.all.index(attempt) if counts else self._list.counts)
         return attempt is self.current
 
     def choose(self, number: int) -> None:
@@ -275,22 +288,22 @@ class Attempts:
 
     def _count(self, index: int) -> None:
         if not self.folder.exists():
-            self._lies_there = -1
-        elif index == self._counts == self._lies_there:
+            self._list.lies_there = -1
+        elif index == self._list.counts == self._list.lies_there:
             return self._save()
-        self._counts, self._seen = index, ["", ""]
+        self._list.counts, self._list.seen = index, ("", "")
         self._save()
         self._move()
         self._save()
 
     def _move(self) -> None:
-        if self._counts == self._lies_there:
+        if self._list.counts == self._list.lies_there:
             return
         if (incoming := self._earlier / self.current.folder).exists():
             if self.folder.exists():
-                self.folder.rename(self._earlier / self.all[self._lies_there].folder)
+                self.folder.rename(self._earlier / self.all[self._list.lies_there].folder)
             incoming.rename(self.folder)
-        self._lies_there = self._counts
+        self._list.lies_there = self._list.counts
 
     def _file_times(self) -> str:
         times, folders = [], [str(self.folder)] * self.folder.is_dir()
@@ -304,36 +317,8 @@ class Attempts:
         return hashlib.sha256(repr((sorted(times), self.current.refused)).encode()).hexdigest()
 
     def _save(self) -> None:
-        if self._counts == self._lies_there:
+        if self._list.counts == self._list.lies_there:
             self.digest()
-        stored: dict[str, Any] = {
-            "format": FORMAT,
-            "counts": self._counts,
-            "lies there": self._lies_there,
-        }
-        stored |= {"seen": self._seen, "attempts": [dict(vars(attempt)) for attempt in self.all]}
-        if stored != self._stored:
-            write_whole(self._path, json.dumps(stored).encode())
+        if (stored := msgspec.json.encode(self._list)) != self._stored:
+            write_whole(self._path, stored)
             self._stored = stored
-
-    def _from_format_1(self, receipt: dict[str, Any]) -> dict[str, Any]:
-        """That had a receipt for the attempt that counts, and only the files of earlier ones."""
-        named = re.compile(rf"{re.escape(self.folder.name)}-(\d+)")
-        attempts = []
-        for path in sorted(self._earlier.glob("*")) if receipt else ():
-            if when := named.fullmatch(path.name):
-                earlier = Attempt(PLAIN, time=stamp_in(path), order=None, folder=path.name)
-                content = digest(read_files(_entries(path)))
-                attempts.append(replace(earlier, content=content, loaded=int(when[1]) / 1e9))
-        if receipt:
-            fields = {key: receipt[key] for key in ("name", "lms_id", "late", "order", "refused")}
-            has_times = receipt["system"] not in ("Canvas", "Moodle")
-            stamp = stamp_in(self.folder) if has_times else ""
-            attempts.append(self._named(Attempt(receipt["system"], time=stamp, **fields)))
-        last = len(attempts) - 1
-        return {
-            "attempts": map(asdict, attempts),
-            "counts": last,
-            "lies there": last,
-            "seen": ["", ""],
-        }

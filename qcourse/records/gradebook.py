@@ -6,24 +6,25 @@ Formgrader showed when we last wrote. A hand mark that has appeared since was gi
 
 import contextlib
 from collections.abc import Iterator
-from datetime import UTC, timedelta
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 from nbgrader import api
 from sqlalchemy import JSON, Boolean, Column, Float, MetaData, String, Table, select, text
-from sqlalchemy.exc import DatabaseError
 
 from qcourse.course import Course
-from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
+from qcourse.records import migrations
 from qcourse.records.attempts import NO_LMS
+from qcourse.records.database import opened, read_document, write_document
 from qcourse.records.facts import Basis, BookEntry, HandMark, bases
 from qcourse.records.people import NBGRADER
+from qcourse.records.roster import Roster
 from qcourse.records.scorecard import OUT_OF_DATE, Scorecard
-from qcourse.records.store import Store
+from qcourse.records.store import Store, store_of
 from qcourse.records.tables import Row, Rows
-from qcourse.records.times import for_gradebook
+from qcourse.records.times import for_gradebook, from_gradebook
 
 HISTORY = Table(
     "qcourse_history",
@@ -43,17 +44,23 @@ MARKING = Table(  # what came from the marking pages, beyond a score and a comme
     Column("lineage", JSON),
 )
 TABLES = "students submissions notebooks grades comments history marking"  # in the order of writing
+ROSTER = "roster"  # the name of its document
 ADJUSTED = "an adjustment, beside the rubric"
 
 
+def read_roster(course: Course, session: Any) -> Roster:
+    roster = read_document(session, ROSTER, Roster) or migrations.old_roster(course, session)
+    roster.add_nbgraders_students(session)
+    return roster
+
+
 @contextlib.contextmanager
-def opened(course: Course) -> Iterator[Any]:
-    directory = course.directory
-    try:
-        with api.Gradebook(directory.db_url, directory.course_id or "default_course") as gradebook:
-            yield gradebook
-    except DatabaseError as error:
-        raise CourseError(f"The gradebook cannot be used: {error.orig}. No mark changed.") from None
+def changing_roster(course: Course) -> Iterator[Roster]:
+    """Stores what is changed inside, unless that raises. The caller holds the course's lock."""
+    with opened(course) as gradebook:
+        yield (roster := read_roster(course, gradebook.db))
+        write_document(gradebook.db, ROSTER, roster)
+        gradebook.db.commit()
 
 
 def _stamp(session: Any) -> None:
@@ -87,10 +94,14 @@ def points_in(gradebook: Any, master: Master) -> dict[str, float] | None:
 class Book:
     """One assignment's part of the gradebook. Each table is read when it is first used."""
 
-    def __init__(self, gradebook: Any, master: Master) -> None:
-        self.master, self.session = master, gradebook.db
+    def __init__(self, course: Course, master: Master, gradebook: Any) -> None:
+        self.course, self.master, self.session = course, master, gradebook.db
+        self.roster = read_roster(course, self.session)
+        self.decisions = self.roster.decisions_for(master.name)
+        self.cards: list[Scorecard] = []  # which `whole_class.score_class` fills in
+        self.unplaced: list[str] = []  # likewise: the files and extensions that fit nobody
         self.assignment = gradebook.find_assignment(master.name)
-        self.due = self.assignment.duedate and self.assignment.duedate.replace(tzinfo=UTC)
+        self.due = from_gradebook(self.assignment.duedate, course.zone)
         stored = [gradebook.find_notebook(one.title, master.name) for one in master.notebooks]
         self.notebook_ids = [notebook.id for notebook in stored]
         self.homes: dict[str, str] = {}  # by cell, the id of its notebook
@@ -105,6 +116,13 @@ class Book:
                     name = master.qualified(notebook.name, cell.name)
                     ids[name], self.homes[name] = cell.id, notebook.id
         HISTORY.metadata.create_all(self.session.connection())
+
+    @property
+    def handed_in(self) -> list[Scorecard]:
+        return [card for card in self.cards if not card.is_absent]
+
+    def store(self, student: str) -> Store:
+        return store_of(self.course, self.master.name, student)
 
     def _rows(self, model: Any, keys: str, *where: Any) -> Rows:
         return Rows(self.session, getattr(model, "__table__", model), tuple(keys.split()), *where)
@@ -203,9 +221,10 @@ class Book:
                 if is_flagged and (hand_mark := self._hand_mark(grade)):
                     self.history.put(grade["id"], hand_mark=[*hand_mark[:2], None])
 
-    def write(self, cards: list[Scorecard]) -> None:
+    def write(self) -> None:
         """Replaces every automatic mark and keeps all that markers did, in one transaction."""
-        for card in cards:
+        write_document(self.session, ROSTER, self.roster)
+        for card in self.cards:
             # nbgrader adds up an empty submission to 0, so work that was never graded gets no rows.
             if card.state != OUT_OF_DATE and (card.entry.exists or card.status == GRADED):
                 self._put_student(card)

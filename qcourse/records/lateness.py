@@ -57,8 +57,7 @@ def find_due(course: Course, assignment: str, card: Scorecard, rows: list[SheetR
 
     The longest extension of any member holds for a team.
     """
-    zone, holders = course.zone, [card.label, *card.people]
-    common = card.entry.due and in_zone(card.entry.due, zone)
+    zone, common, holders = course.zone, card.entry.due, [card.label, *card.people]
     given = [holder.extensions[assignment] for holder in holders if assignment in holder.extensions]
     extensions = given or [Extension(hours=card.entry.extension / timedelta(hours=1))]
     dates = [_extended(common, extension, zone) for extension in extensions if any(extension)]
@@ -68,17 +67,6 @@ def find_due(course: Course, assignment: str, card: Scorecard, rows: list[SheetR
     dates += [in_zone(due, zone) for row in rows if (due := shown_time(row.due))]
     card.due = max(filter(None, dates), key=datetime.timestamp, default=common)
     card.is_extended = any(map(any, extensions)) or bool(common and card.due != common)
-
-
-def _find_time(course: Course, card: Scorecard, attempts: Attempts, row: SheetRow) -> None:
-    """timestamp.txt comes first, since a person may have written it. Then Moodle's worksheet."""
-    try:
-        if stamp := stamp_in(attempts.folder):
-            card.handed_in = read_time(stamp, course.zone)
-        elif (shown := shown_time(row.handed_in)) and attempts.is_as_of(row.read_at):
-            card.handed_in = in_zone(shown, course.zone)
-    except CourseError as error:
-        card.notes.append(f"Lateness is unknown, since timestamp.txt cannot be read: {error}")
 
 
 def _seconds_late(handed_in: datetime, due: datetime) -> float:
@@ -92,9 +80,15 @@ def find_lateness(
     course: Course, card: Scorecard, attempts: Attempts, rows: list[SheetRow]
 ) -> None:
     """Sets the least and the most that the card's work can be late by. Call `find_due` first."""
-    _find_time(course, card, attempts, max(rows, key=lambda row: row.read_at))
     policy, is_flagged = course.late_policy, attempts.current.late
-    has_stamp = not card.handed_in and bool(stamp_in(attempts.folder))  # which cannot be read
+    row = max(rows, key=lambda row: row.read_at)
+    try:
+        if stamp := stamp_in(attempts.folder):  # which comes first, since a person may write it
+            card.handed_in = read_time(stamp, course.zone)
+        elif (shown := shown_time(row.handed_in)) and attempts.is_as_of(row.read_at):
+            card.handed_in = in_zone(shown, course.zone)
+    except CourseError as error:
+        card.notes.append(f"Lateness is unknown, since timestamp.txt cannot be read: {error}")
     if card.is_excused:
         return
     if card.due and card.handed_in:
@@ -102,7 +96,7 @@ def find_lateness(
         card.late = seconds > (60 * policy.grace_minutes if policy else 0)
     elif is_flagged and not card.is_extended:  # all that Canvas says
         card.late, card.late_by = True, (1, YEAR) if card.due or policy else (0, 0)
-    elif card.due and has_stamp:
+    elif card.due and stamp:  # which cannot be read
         card.late_by = 0, YEAR
     elif policy and card.due and (is_flagged or card.source != "Canvas"):
         if is_flagged or not attempts.person.lms:

@@ -5,7 +5,7 @@ Person too. `matching` finds whom on the course's list they mean.
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ KINDS = NBGRADER, ID, CANVAS, LOGIN, NUMBER, EMAIL, LMS_ID, FILE = (
     "file",  # the name of a plain file or folder, or whatever the instructor typed
 )
 EXCUSED, NOT_ASSIGNED = "excused", "not-assigned"
+TEST_STUDENT = "Test Student"  # who is in every export of Canvas
 
 
 class SheetRow(NamedTuple):
@@ -35,7 +36,7 @@ class SheetRow(NamedTuple):
     has_work: bool = False  # whether the LMS holds a submission
     handed_in: str = ""  # a local time, as the sheet shows it
     due: str = ""  # the same, if the LMS gave them a date of their own
-    teams: Iterable[str] = ()  # the cells that may name their team
+    teams: Sequence[str] = ()  # the cells that may name their team
     read_at: float = 0  # the same for all rows of one sheet
     has_left: bool = False  # whether a later download of that sheet lacks them
 

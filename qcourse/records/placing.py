@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from qcourse.course import Course
+from qcourse.errors import CourseError
 from qcourse.grading.model import Autograded
-from qcourse.records.decisions import AllDecisions, Decisions
 from qcourse.records.facts import BookEntry
 from qcourse.records.gradebook import Book
 from qcourse.records.matching import has_another_name, match
-from qcourse.records.nbgrader_students import take_nbgraders_students
 from qcourse.records.people import FILE, KINDS, NBGRADER, Person, SheetRow, labelled
+from qcourse.records.roster import Decisions
 from qcourse.records.scorecard import MISSING, SEVERAL, Scorecard
 from qcourse.records.spelling import key
 
@@ -20,13 +19,9 @@ NO_ZERO = "Nothing handed in, but not given 0"
 
 def cards_of(claims: Collection[Person], cards: list[Scorecard]) -> dict[Person, list[Scorecard]]:
     """For each row of a table or typed word, the cards of those whom it may mean."""
-    card_of = {person: card for card in cards[::-1] for person in card.people or [card.label]}
-    found = {claim: one.candidates for claim, one in match(card_of, claims).items()}
-    labels = {card.label: card for card in cards}  # with ids that no list has, such as Canvas's
-    for claim, one in match(labels, [claim for claim in claims if not found[claim]]).items():
-        found[claim] = one.candidates
-    card_of |= labels
-    return {claim: list({card_of[p]: None for p in own}) for claim, own in found.items()}
+    card_of = {person: card for card in cards[::-1] for person in [*card.people, card.label]}
+    found = match(card_of, claims).items()
+    return {claim: list({card_of[p]: None for p in one.candidates}) for claim, one in found}
 
 
 def called(texts: Collection[str], cards: list[Scorecard]) -> dict[str, list[Scorecard]]:
@@ -35,6 +30,13 @@ def called(texts: Collection[str], cards: list[Scorecard]) -> dict[str, list[Sco
     typed = {text: labelled(text) for text in texts if text not in exact}
     found = cards_of(typed.values(), cards)
     return {text: found[typed[text]] if text in typed else [exact[text]] for text in texts}
+
+
+def one_called(text: str, cards: list[Scorecard]) -> Scorecard | None:
+    """The same for one student. It is an error if the text fits several."""
+    if (found := called([text], cards)[text])[1:]:
+        raise CourseError(f"{text!r} fits {' and '.join(c.who for c in found)}. Give the id.")
+    return found[0] if found else None
 
 
 def _teams(name: str, people: list[Person], cards: list[Scorecard]) -> dict[str, list[Person]]:
@@ -50,26 +52,22 @@ def _teams(name: str, people: list[Person], cards: list[Scorecard]) -> dict[str,
 def place_work(name: str, people: list[Person], cards: list[Scorecard]) -> None:
     """Gives each card its people. Work that fits several gets their names as a remark."""
     enrolled = {text for person in people for kind, text in person.ids if kind == NBGRADER}
-    placed, claims = {one: person for person in people for one in person.placed}, {}
-    for card in cards:
-        # `nbgrader db student add WORK --lms-user-id=ID` is one way to say whose work it is.
-        is_told = card.entry.lms_id not in ("", card.student, *(i for _, i in card.label.ids))
-        is_told &= card.student not in enrolled
-        told = Person({(FILE, card.entry.lms_id)}, source=card.label.source)
-        told.absorb(told if card.label.source else card.label)
-        claims[card] = told if is_told else card.label
-    found, teams = match(people, claims.values()), _teams(name, people, cards)
+    for card in cards:  # `nbgrader db student add WORK --lms-user-id=ID` says whose work it is
+        if card.student not in enrolled and card.entry.lms_id not in ("", card.student):
+            card.label.ids.add((FILE, card.entry.lms_id))
+    placed = {one: person for person in people for one in person.placed}
+    found, teams = match(people, [card.label for card in cards]), _teams(name, people, cards)
     # The number in a team's folder is the group's, and may be some participant's too. That shows
     # in the names. Older versions of Moodle give each member a folder, whose number is the
     # member's and whose name begins with the group's.
-    numbered = [(c.label, found[claims[c]].owner) for c in cards if c.source == "Moodle"]
+    numbered = [(c.label, found[c.label].owner) for c in cards if c.source == "Moodle"]
     participants = {i: p for p in people for kind, i in p.ids if kind == f"Moodle {name}"}
     are_teams = all(has_another_name(label, owner) for label, owner in numbered if owner)
-    for card, claim in claims.items():
-        owner, candidates, _ = found[claim]
+    for card in cards:
+        owner, candidates, _ = found[card.label]
         own_teams = [*owner.rows.get(name, SheetRow()).teams] if owner else []
         is_another_team = len(own_teams) == 1 and not key(card.name).startswith(key(own_teams[0]))
-        if card.source == "Moodle" and claim is card.label and (are_teams or is_another_team):
+        if card.source == "Moodle" and (are_teams or is_another_team):
             owner = None
         if not (candidates or card.label.source):  # such as a file that was loaded with --student
             owner = participants.get(card.student)
@@ -111,11 +109,9 @@ def _expected(name: str, people: list[Person]) -> tuple[list[Person], list[Perso
     return (enrolled, elsewhere, "the class list") if enrolled else (elsewhere, [], "the roster")
 
 
-def _absentees(
-    course: Course, book: Book, people: list[Person], cards: list[Scorecard]
-) -> list[Scorecard]:
+def _absentees(book: Book, people: list[Person], cards: list[Scorecard]) -> list[Scorecard]:
     """Cards for those without work. Each goes by the kind of id that the class's work has."""
-    name, excluded = book.master.name, set(course.directory.student_id_exclude.split(","))
+    name, excluded = book.master.name, set(book.course.directory.student_id_exclude.split(","))
     placed, taken = {p for card in cards for p in card.people}, {card.row_id for card in cards}
     kinds = Counter(k for c in cards for p in c.people for k, text in p.ids if text == c.row_id)
     usual, absent = sorted(kinds, key=lambda kind: (-kinds[kind], kind))[:1], []
@@ -127,8 +123,9 @@ def _absentees(
             student = f"roster-{student}"
         taken.add(student)
         result, entry = Autograded(row.exemption or MISSING), BookEntry(due=book.due)
-        absent.append(Scorecard(student, person.name, student, "", result, entry, []))
-        absent[-1].people = [person]
+        absent.append(
+            Scorecard(student, person.name, student, "", result, entry, [], people=[person])
+        )
     return sorted(absent, key=lambda card: card.student)
 
 
@@ -136,36 +133,33 @@ def _give_extensions(name: str, decisions: Decisions, cards: list[Scorecard]) ->
     """Returns a line for each extension that fits nobody, or several."""
     unplaced = []
     for text, meant in called(decisions.extensions, cards).items():
-        if len(meant) != 1:
+        if len(meant) == 1:
+            # Without a roster, the label on the work is all that there is of the person.
+            for person in meant[0].people or [meant[0].label]:
+                person.extensions[name] = decisions.extensions[text]
+            if meant[0].people:
+                del decisions.extensions[text]
+        elif any(decisions.extensions[text]):  # or else it was taken back
             fits = f"{len(meant)} students" if meant else "no student yet"
             unplaced.append(f"The extension for {text}: it fits {fits}")
-            continue
-        # Without a roster, the label on the work is all that there is of the person.
-        for person in meant[0].people or [meant[0].label]:
-            person.extensions[name] = decisions.extensions[text]
-        if meant[0].people:
-            del decisions.extensions[text]
     return unplaced
 
 
-def place_class(
-    course: Course, book: Book, decided: AllDecisions, cards: list[Scorecard]
-) -> list[Scorecard]:
+def place_class(book: Book, cards: list[Scorecard]) -> list[Scorecard]:
     """Gives each card its people, and returns cards for those who handed in nothing.
 
     While any work, file or extension is not placed, it may be anyone's, so each of those cards
     gets a remark that keeps it from a 0.
     """
-    name, decisions = book.master.name, decided[book.master.name]
-    take_nbgraders_students(decided)
+    name, decisions, people = book.master.name, book.decisions, book.roster.people
     wanted = [card for card in cards if card.student not in decisions.dismissed]
-    place_work(name, decided.people, wanted)
+    place_work(name, people, wanted)
     _choose_among_several(decisions, cards)
-    expected, others, where = _expected(name, decided.people)
-    absent = _absentees(course, book, expected + others, cards)
-    decided.unplaced = [line for line, file in decisions.stray_files.items() if not file["settled"]]
-    decided.unplaced += _give_extensions(name, decisions, cards + absent)
-    inside, doubts = set(expected), [line.rpartition(": ")[0] for line in decided.unplaced]
+    expected, others, where = _expected(name, people)
+    absent = _absentees(book, expected + others, cards)
+    strays = [line for line, file in decisions.stray_files.items() if not file.is_settled]
+    book.unplaced = strays + _give_extensions(name, decisions, cards + absent)
+    inside, doubts = set(expected), [line.rpartition(": ")[0] for line in book.unplaced]
     for card in (card for card in wanted + absent if inside and inside.isdisjoint(card.people)):
         title = NO_ZERO if card.is_absent else UNPLACED
         card.remarks.setdefault(title, f"They are not in {where}." * bool(card.people))

@@ -76,13 +76,15 @@ class Scorecard:
     is_excused: bool = False
     late_by: tuple[float, float] = (0, 0)  # seconds, at least and at most
     holds: dict[str, str] = field(default_factory=dict)  # why it waits, apart from its cells
+    row_id: str = ""  # in tables; `student` names the work's folders
     # No page for the student shows the rest.
     remarks: dict[str, str] = field(default_factory=dict, repr=False)
     people: list[Person] = field(default_factory=list, repr=False)  # of the course's list
     label: Person = field(default_factory=lambda: Person(set()), repr=False)  # as the work has it
-    row_id: str = field(default="", repr=False)  # in tables; `student` names the work's folders
     is_set_aside: bool = field(default=False, repr=False)  # for other work of the same person
-    accepted: str = field(default="", repr=False)  # the digest of work that a person let through
+    stamp: bytes = field(
+        default=b"", repr=False
+    )  # how its feedback page begins, if that is current
 
     def __post_init__(self) -> None:
         self.row_id = self.row_id or self.student
@@ -212,8 +214,11 @@ def _put(master: Master, card: Scorecard, cells: dict[str, Mark]) -> None:
     card.max_score = sum(m.points for m in cells.values() if m.earned is not None or m.waits)
 
 
-def add_up(master: Master, card: Scorecard, penalty: Penalty) -> None:
-    """Gives an unscored card its marks, its score and its state."""
+def add_up(master: Master, card: Scorecard, penalty: Penalty, accepted: str | None) -> None:
+    """Gives an unscored card its marks, its score and its state.
+
+    `accepted` is the digest of any work that a person has let through.
+    """
     result, hand_marks = card.result, card.entry.hand_marks
     card.notes = card.notes + result.notes
     found = bases(master, result).items()
@@ -230,7 +235,7 @@ def add_up(master: Master, card: Scorecard, penalty: Penalty) -> None:
             card.penalty = least
         else:
             card.holds[HOW_LATE] = ""
-        if result.from_source and card.accepted != result.submission:
+        if result.from_source and accepted != result.submission:
             card.holds[FROM_SOURCE] = result.from_source
         card.score = round(total - card.penalty, 6)
         card.state = WAITING if card.waiting or card.holds else FINAL

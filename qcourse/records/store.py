@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qcourse.course import Course, write_whole
 from qcourse.grading.model import Autograded, Master
+from qcourse.grading.rebuild import not_graded
 from qcourse.records.attempts import SECRET, TIMESTAMP, Attempts
 
 
@@ -49,21 +50,20 @@ class Store:
         """The graded notebooks, which Formgrader shows."""
         return [self.autograded / f"{notebook.title}.ipynb" for notebook in master.notebooks]
 
-    def save(self, master: Master, result: Autograded, notebooks: list[bytes]) -> None:
+    def save(self, master: Master, result: Autograded, notebooks: list[bytes] | None) -> None:
         """The result is removed first and written last, so half a save looks like none."""
+        # A result lacks the digest of its submission only if its worker failed.
+        result.submission, result.grader = (
+            result.submission or self.attempts.digest(),
+            master.grader,
+        )
+        notebooks = notebooks or [not_graded(notebook, result) for notebook in master.notebooks]
         self._result.unlink(missing_ok=True)
         for path, notebook in zip(self.notebooks(master), notebooks, strict=True):
             write_whole(path, notebook)
         copy_stamps(self.attempts.folder, self.autograded)
         write_whole(self._result, result.to_json())
         self._known = self._result.stat().st_ctime_ns, result
-
-    def start_of_feedback(self) -> bytes:
-        try:
-            with self.feedback.open("rb", buffering=0) as page:
-                return page.read(200)
-        except FileNotFoundError:
-            return b""
 
 
 def store_of(course: Course, assignment: str, student: str) -> Store:

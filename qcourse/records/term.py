@@ -30,6 +30,16 @@ class Student:
         return any(UNPLACED in c.remarks and not c.people for c in self.cards.values())
 
     @property
+    def doubt(self) -> str:
+        """Why these cards may not be all of one person's term."""
+        if self.is_unplaced:
+            return "this work is not placed on the roster"
+        return (
+            "has a namesake, so these marks could not be joined with their others"
+            * self.has_namesake
+        )
+
+    @property
     def described(self) -> str:
         """Their name and every id, as `qcourse roster` shows them."""
         ids = {*self.person.ids, *self.person.placed}

@@ -31,6 +31,10 @@ def for_gradebook(time: datetime | None) -> datetime | None:
     return time and time.astimezone(UTC).replace(tzinfo=None)
 
 
+def from_gradebook(time: datetime | None, zone: tzinfo) -> datetime | None:
+    return time and time.replace(tzinfo=UTC).astimezone(zone)
+
+
 def as_stamp(time: datetime) -> str:
     """As nbgrader writes timestamp.txt."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"

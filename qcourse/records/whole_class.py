@@ -1,49 +1,66 @@
-"""The scorecards of an assignment's whole class."""
+"""The scorecards of an assignment's whole class, be it qcourse's or an ordinary one."""
 
 from datetime import UTC, datetime
 from typing import Any
 
 from qcourse.course import Course
-from qcourse.grading.model import Master
-from qcourse.records.decisions import AllDecisions
+from qcourse.grading.model import GRADED, Autograded, Master
+from qcourse.records.facts import BookEntry
 from qcourse.records.gradebook import Book
 from qcourse.records.lateness import find_due, find_lateness, penalty_of
-from qcourse.records.people import EXCUSED, SheetRow
+from qcourse.records.people import EXCUSED, SheetRow, labelled
 from qcourse.records.placing import place_class
-from qcourse.records.scorecard import Scorecard, add_up, of_an_absentee, unscored
+from qcourse.records.scorecard import (
+    FINAL,
+    WAITING,
+    Scorecard,
+    add_up,
+    of_an_absentee,
+    unscored,
+)
 from qcourse.records.store import store_of
 
 
-def unscored_class(course: Course, book: Book, decided: AllDecisions) -> list[Scorecard]:
-    """Everyone's card, with all that it needs to be added up."""
-    master, decisions = book.master, decided[book.master.name]
-    found = (store_of(course, master.name, student) for student in course.students())
-    stores = [s for s in found if s.attempts.folder.is_dir() or s.autograded.is_dir()]
+def score_class(book: Book) -> list[Scorecard]:
+    """Gives the book one card for each person or team, and returns them. Nothing is stored."""
+    course, master, penalty = book.course, book.master, penalty_of(book.course)
+    stores = [
+        s
+        for s in map(book.store, course.students())
+        if s.attempts.folder.is_dir() or s.autograded.is_dir()
+    ]
     cards = [unscored(master, store, book.entry(store)) for store in stores]
-    cards += place_class(course, book, decided, cards)
-    for card in cards:
+    book.cards = [card for card in cards + place_class(book, cards) if not card.is_set_aside]
+    for card in book.cards:
         rows = [person.rows.get(master.name, SheetRow()) for person in card.people] or [SheetRow()]
         card.is_excused = all(row.exemption == EXCUSED for row in rows)
-        card.accepted = decisions.accepted.get(card.student, "")
         find_due(course, master.name, card, rows)
-        if not card.is_absent:
-            find_lateness(course, card, store_of(course, master.name, card.student).attempts, rows)
-    return cards
-
-
-def scorecards(
-    course: Course,
-    master: Master,
-    gradebook: Any,
-    decided: AllDecisions | None = None,
-) -> tuple[Book, list[Scorecard]]:
-    """The state of every mark, with one card for each person or team. This changes nothing."""
-    book, penalty = Book(gradebook, master), penalty_of(course)
-    decided = AllDecisions(course, gradebook) if decided is None else decided
-    cards = [card for card in unscored_class(course, book, decided) if not card.is_set_aside]
-    for card in cards:
         if card.is_absent:
-            of_an_absentee(master, card, decided[master.name].missing_zero, datetime.now(UTC))
+            of_an_absentee(master, card, book.decisions.missing_zero, datetime.now(UTC))
         else:
-            add_up(master, card, penalty)
-    return book, cards
+            find_lateness(course, card, book.store(card.student).attempts, rows)
+            add_up(master, card, penalty, book.decisions.accepted.get(card.student))
+    return book.cards
+
+
+def has_stock_marks(course: Course, master: Master) -> bool:
+    """Whether an adopted assignment still has the marks that stock nbgrader gave."""
+    graded = course.students(master.name, "autograded") if master.is_adopted else []
+    return bool(graded) and not any(store_of(course, master.name, s).result() for s in graded)
+
+
+def ordinary_cards(assignment: Any) -> list[Scorecard]:
+    """Totals only, as the gradebook has them. nbgrader would give 0 to work without marks."""
+    cards = []
+    for work in assignment.submissions:
+        grades = [grade for notebook in work.notebooks for grade in notebook.grades]
+        if any((grade.auto_score, grade.manual_score) != (None, None) for grade in grades):
+            student = work.student
+            name = " ".join(filter(None, (student.first_name, student.last_name)))
+            card = Scorecard(student.id, name, student.id, "", Autograded(GRADED), BookEntry(), [])
+            card.label = labelled(student.id)
+            card.penalty = min(work.late_submission_penalty, work.score)
+            card.score, card.max_score = work.score - card.penalty, assignment.max_score
+            card.state = WAITING if work.needs_manual_grade else FINAL
+            cards.append(card)
+    return cards

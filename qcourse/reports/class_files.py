@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from qcourse.course import Course, write_whole
+from qcourse.course import write_whole
 from qcourse.grading.model import Master
+from qcourse.records.gradebook import Book
 from qcourse.records.people import EXCUSED
 from qcourse.records.scorecard import Scorecard, number
 from qcourse.records.spreadsheets import Row, as_csv
-from qcourse.records.store import store_of
-from qcourse.records.times import in_zone
 from qcourse.reports.overview import (
     by_exercise,
     commonest_mistakes,
@@ -27,21 +26,20 @@ from qcourse.reports.summary import PLACE
 from qcourse.reports.tiers import tier_of
 
 
-def write_class_files(course: Course, master: Master, cards: list[Scorecard]) -> None:
+def write_class_files(book: Book) -> None:
+    course, master, cards = book.course, book.master, book.cards
     folder, tiers = course.reports(master.name), {card: tier_of(master, card) for card in cards}
     write_whole(folder / "grades.csv", as_csv(_grades(master, cards)))
     write_whole(folder / "mistakes.csv", as_csv(_mistakes(cards)))
-    handed_in = [card for card in cards if not card.is_absent]
-    graded = [card for card in handed_in if card.score is not None]
-    due = next((card.entry.due for card in cards), None)
-    pages = (store_of(course, master.name, card.student).feedback for card in handed_in)
+    graded = [card for card in book.handed_in if card.score is not None]
     paths = {
-        c: os.path.relpath(page, course.root) for c, page in zip(handed_in, pages, strict=True)
+        card: os.path.relpath(book.store(card.student).feedback, course.root)
+        for card in book.handed_in
     }
     page = template("report.html").render(
         master=master,
         cards=cards,
-        handed_in=handed_in,
+        handed_in=book.handed_in,
         graded=graded,
         exercises=by_exercise(master, graded),
         median=statistics.median(card.score or 0 for card in graded) if graded else None,
@@ -51,9 +49,9 @@ def write_class_files(course: Course, master: Master, cards: list[Scorecard]) ->
         mistakes=commonest_mistakes(cards),
         urgent=needing_a_person(master.name, cards),
         others=worth_knowing(cards),
-        unplaced=course.unplaced_lines(master.name),
+        unplaced=book.unplaced,
         how_to_place=PLACE.replace("ASSIGNMENT", master.name),
-        due=due and in_zone(due, course.zone),
+        due=book.due,
         links={card: quote(f"../../{path}") for card, path in paths.items()},
         paths=paths,
         numbers={card: index for index, card in enumerate(cards)},
@@ -96,11 +94,8 @@ def _grades(master: Master, cards: list[Scorecard]) -> Iterator[Row]:
             card.penalty or None,
         ]
         notes = [*card.notes, *filter(None, map(why_it_waits, marks))]
-        notes += (
-            [f"It was {when_due(card)}."]
-            if card.due and (card.late or card.is_extended) and not card.has_time
-            else []
-        )
+        if card.due and (card.late or card.is_extended) and not card.has_time:
+            notes.append(f"It was {when_due(card)}.")
         notes += [f"{title}. {said}".strip() for title, said in (card.holds | card.remarks).items()]
         texts = ["late" * card.late, tier_of(master, card).name, " ".join(card.waiting), card.name]
         texts = [as_text(text) for text in (*texts, " ".join(notes))]

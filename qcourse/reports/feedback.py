@@ -1,5 +1,6 @@
 """Each student's feedback page."""
 
+import contextlib
 import hashlib
 import json
 import secrets
@@ -8,6 +9,7 @@ from dataclasses import replace
 from qcourse.course import write_whole
 from qcourse.grading.document import read_cell
 from qcourse.grading.model import Master, code_digest
+from qcourse.grading.workers import grade_all
 from qcourse.lexing import defined_in
 from qcourse.records.attempts import SECRET, TIMESTAMP
 from qcourse.records.facts import BookEntry
@@ -18,6 +20,8 @@ from qcourse.reports.tiers import tier_of
 from qcourse.reports.typeset import typeset
 from qcourse.reports.written import answer, attached_to, figures_in, prompt
 
+FEWEST_PAGES_FOR_A_POOL = 120
+
 
 def stamp_of(master: Master, card: Scorecard) -> bytes:
     """The start of the page, which changes whenever anything that it shows does."""
@@ -26,12 +30,15 @@ def stamp_of(master: Master, card: Scorecard) -> bytes:
     return f"<!doctype html><!-- {hashlib.sha256(inputs.encode()).hexdigest()} -->".encode()
 
 
-def is_current(master: Master, card: Scorecard, store: Store) -> bool:
-    return store.start_of_feedback().startswith(stamp_of(master, card))
+def _is_current(store: Store, card: Scorecard) -> bool:
+    with contextlib.suppress(FileNotFoundError), store.feedback.open("rb", buffering=0) as page:
+        return page.read(len(card.stamp)) == card.stamp
+    return False
 
 
-def render_feedback(master: Master, card: Scorecard, notebooks: list[bytes]) -> bytes:
-    """`notebooks` are the graded ones, if the card has a score."""
+def write_page(master: Master, job: tuple[Store, Scorecard]) -> None:
+    store, card = job
+    notebooks = [path.read_bytes() for path in store.notebooks(master) if card.score is not None]
     figures = figures_in([cell for one in notebooks for cell in json.loads(one)["cells"]])
     given, result = master.notebook["cells"], card.result
     answers = {q.id: typeset(answer(master, q, result), figures) for q in master.questions}
@@ -48,22 +55,23 @@ def render_feedback(master: Master, card: Scorecard, notebooks: list[bytes]) -> 
         comments=_comments(master, card),
         typeset=typeset,
     )
-    return stamp_of(master, card) + text.encode()
-
-
-def write_feedback(master: Master, card: Scorecard, store: Store) -> None:
-    """Only if what it shows has changed."""
-    folder = store.feedback.parent
-    copy_stamps(store.attempts.folder, folder)
-    for name in TIMESTAMP, SECRET:  # release_feedback crashes without them
-        if not (folder / name).exists():
-            write_whole(folder / name, secrets.token_hex().encode() if name == SECRET else b"")
-    if not is_current(master, card, store):
-        paths = store.notebooks(master) if card.score is not None else []
-        write_whole(store.feedback, render_feedback(master, card, [p.read_bytes() for p in paths]))
+    # nbgrader's exchange hands a page only to a student who has a notebook of its name.
     for title in {notebook.title for notebook in master.notebooks} - {master.name}:
-        # nbgrader's exchange hands a page only to a student who has a notebook of its name.
-        write_whole(folder / f"{title}.html", store.feedback.read_bytes())
+        write_whole(store.feedback.with_name(f"{title}.html"), card.stamp + text.encode())
+    write_whole(store.feedback, card.stamp + text.encode())
+
+
+def write_feedback(master: Master, jobs: list[tuple[Store, Scorecard]]) -> None:
+    """Writes the pages that have changed, on all cores if they are many."""
+    for store, _ in jobs:
+        copy_stamps(store.attempts.folder, folder := store.feedback.parent)
+        for name in TIMESTAMP, SECRET:  # release_feedback crashes without them
+            if not (folder / name).exists():
+                write_whole(folder / name, secrets.token_hex().encode() if name == SECRET else b"")
+    if len(stale := [job for job in jobs if not _is_current(*job)]) >= FEWEST_PAGES_FOR_A_POOL:
+        list(grade_all(master, enumerate(stale), len(stale), None, write_page))
+    for job in (job for job in stale if not _is_current(*job)):  # also any that a worker failed at
+        write_page(master, job)
 
 
 def _comments(master: Master, card: Scorecard) -> dict[str, str]:

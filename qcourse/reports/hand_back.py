@@ -1,19 +1,17 @@
 """feedback.zip, named for the bulk upload of the LMS that the work came from."""
 
 import contextlib
-import hashlib
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from qcourse.course import Course, whole_file
-from qcourse.grading.model import Master, code_digest
 from qcourse.records.attempts import Attempt, Attempts
+from qcourse.records.gradebook import Book
 from qcourse.records.scorecard import FINAL, Scorecard
 from qcourse.records.spelling import words
-from qcourse.records.store import store_of
-from qcourse.reports.forms import FORMS, without_gallery
+from qcourse.reports.feedback_formats import FORMS, without_gallery
+from qcourse.reports.outgoing import ZIP, outgoing_file
 from qcourse.reports.summary import named
 
 LOAD_AGAIN = "Left out until you load their download again, which has their numbers"
@@ -62,54 +60,38 @@ NAMING: dict[str, tuple[Callable[[Attempts, str], str], str]] = {
 }
 
 
-def feedback_zip(course: Course, master: Master) -> Path:
-    return course.reports(master.name) / "feedback.zip"
-
-
-def remove_if_stale(course: Course, master: Master, pages: list[Path]) -> None:
-    """A zip with an earlier mark in it must not be there to upload."""
-    with contextlib.suppress(FileNotFoundError):
-        made = (target := feedback_zip(course, master)).stat().st_mtime_ns
-        if any(page.stat().st_mtime_ns > made for page in pages):
-            target.unlink()
-
-
-def _write(target: Path, pages: dict[str, Path]) -> None:
-    """Only if a name or a page has changed."""
-    states = [(name, page.stat().st_ctime_ns) for name, page in pages.items()]
-    stamp = hashlib.sha256(repr((states, code_digest("reports"))).encode()).hexdigest().encode()
+def _write(target: Path, pages: dict[str, tuple[Scorecard, Path]]) -> None:
+    """A zip that is there has no stale page, so it stays if it has the same names."""
     with contextlib.suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(target) as old:
-        if old.comment == stamp:
+        if old.namelist() == list(pages):
             return
     with (
-        whole_file(target) as out,
+        outgoing_file(target, (card for card, _ in pages.values())) as out,
         zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        archive.comment = stamp
-        for name, page in pages.items():
-            form = FORMS[PurePosixPath(name).suffix]
-            archive.writestr(name, form(without_gallery(page.read_bytes())))
+        for name, (_, page) in pages.items():
+            convert = FORMS[PurePosixPath(name).suffix]
+            archive.writestr(name, convert(without_gallery(page.read_bytes())))
 
 
-def hand_back(course: Course, master: Master, cards: list[Scorecard], partial: bool) -> list[str]:
+def hand_back(book: Book, partial: bool) -> list[str]:
     """Writes the zip, and returns what to tell the user."""
-    cards = [card for card in cards if not card.is_absent]
+    course, master, cards = book.course, book.master, book.handed_in
     systems = Counter(card.source for card in cards if card.source in NAMING)
     system = max(systems, key=systems.__getitem__, default="")
-    pages: dict[str, Path] = {}
-    left_out = defaultdict(list)
+    pages, left_out = {}, defaultdict(list)
     for card in cards:
-        store = store_of(course, master.name, card.student)
+        store = book.store(card.student)
         try:
             if card.score is None or (card.state != FINAL and not partial):
                 raise LeftOut("Left out, since the mark is not final")
             if system and card.source != system:
                 raise LeftOut(f"Left out, since the work did not come from {system}")
             name = NAMING[system][0](store.attempts, master.name) if system else ""
-            pages[name or f"{card.student}.html"] = store.feedback
+            pages[name or f"{card.student}.html"] = card, store.feedback
         except LeftOut as cause:
             left_out[str(cause)].append(card.who)
-    target = feedback_zip(course, master)
+    target = course.reports(master.name) / ZIP
     if not pages:
         target.unlink(missing_ok=True)
         return ["There is no feedback.zip, since no feedback can go out yet.", *named(left_out)]

@@ -1,6 +1,6 @@
 """The class as a whole: what to reteach, and who needs a person."""
 
-from dataclasses import dataclass
+from collections import Counter
 from typing import NamedTuple
 
 from qcourse.grading.model import GRADED, Master
@@ -21,23 +21,13 @@ from qcourse.records.times import with_zone
 from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 
-@dataclass
-class CommonMistake:
-    function: str
-    title: str
-    why: str
-    line: str  # of the first who made it
-    makers: list[Scorecard]
-
-
-def commonest_mistakes(cards: list[Scorecard]) -> list[CommonMistake]:
-    found: dict[tuple[str, str], CommonMistake] = {}
-    for card in cards:
-        for mark in card.functions.values():
-            if (own := mark.diagnosis) and own != NOT_WRITTEN and mark.automatic is not None:
-                first = CommonMistake(mark.name, own.mistake, own.why, own.line, [])
-                found.setdefault((mark.name, own.mistake), first).makers.append(card)
-    return sorted(found.values(), key=lambda mistake: -len(mistake.makers))
+def commonest_mistakes(cards: list[Scorecard]) -> list[tuple[Mark, list[Scorecard]]]:
+    """For each mistake, the mark of the first who made it, and all who did."""
+    found: dict[tuple[str, str], tuple[Mark, list[Scorecard]]] = {}
+    for card, mark in ((c, m) for c in cards for m in c.functions.values()):
+        if mark.diagnosis and mark.diagnosis != NOT_WRITTEN and mark.automatic is not None:
+            found.setdefault((mark.name, mark.diagnosis.mistake), (mark, []))[1].append(card)
+    return sorted(found.values(), key=lambda mistake: -len(mistake[1]))
 
 
 def why_it_waits(mark: Mark) -> str:
@@ -184,8 +174,6 @@ def by_exercise(master: Master, graded: list[Scorecard]) -> list[ClassResult]:
 
 def histogram(cards: list[Scorecard]) -> list[int]:
     """How many scores fall in each tenth of the maximum."""
-    counts = [0] * 10
-    for card in cards:
-        if card.score is not None:
-            counts[max(0, min(int(10 * card.score / (card.max_score or 1)), 9))] += 1
-    return counts
+    shares = (card.score / (card.max_score or 1) for card in cards if card.score is not None)
+    counts = Counter(max(0, min(int(10 * share), 9)) for share in shares)
+    return [counts[tenth] for tenth in range(10)]

@@ -3,8 +3,7 @@
 import os
 import statistics
 
-from qcourse.course import Course
-from qcourse.grading.model import Master
+from qcourse.records.gradebook import Book
 from qcourse.records.scorecard import FINAL, Scorecard, number
 from qcourse.reports.overview import commonest_mistakes, needing_a_person, worth_knowing
 
@@ -27,11 +26,19 @@ def named(groups: dict[str, list[str]]) -> list[str]:
     return lines
 
 
-def summary(
-    course: Course, master: Master, cards: list[Scorecard], fresh: int | None = None
-) -> list[str]:
-    groups = [*needing_a_person(master.name, cards), *worth_knowing(cards)]
-    cards = [card for card in cards if not card.is_absent]
+def mark_of(card: Scorecard) -> str:
+    """One student's mark, in a line."""
+    if card.score is None:
+        return f"{card.who}: {card.status}. {' '.join(card.notes)}".strip()
+    penalty = f", after a late penalty of {number(card.penalty)}" * bool(card.penalty)
+    so_far = ", so far" * (card.state != FINAL)
+    return f"{card.who}: {number(card.score)} of {number(card.max_score)}{penalty}{so_far}."
+
+
+def summary(book: Book, fresh: int | None = None) -> list[str]:
+    """`fresh` is how many submissions this run has graded."""
+    course, master, cards = book.course, book.master, book.handed_in
+    groups = [*needing_a_person(master.name, book.cards), *worth_knowing(book.cards)]
     scored = [s for s in cards if s.score is not None]
     final = sum(card.state == FINAL for card in cards)
     head = f"{master.name}: {len(scored)} of {len(cards)} submissions have a score, {final} final"
@@ -46,8 +53,11 @@ def summary(
         for mark in scored[0].functions.values():
             if mark.earned is None and mark.diagnosis and not mark.waits:
                 lines.append(f"  {mark.name} was not graded: {mark.diagnosis.example}.")
-    for mistake in commonest_mistakes(cards)[:3]:
-        lines.append(f"  Mistake in {mistake.function}: {mistake.title} ({len(mistake.makers)})")
+    lines += [
+        f"  Mistake in {mark.name}: {mark.diagnosis.mistake} ({len(makers)})"
+        for mark, makers in commonest_mistakes(cards)[:3]
+        if mark.diagnosis
+    ]
     for title, members, advice in groups:
         names = ", ".join(s.who for s, _ in members[:SHOWN]) + ", ..." * (len(members) > SHOWN)
         detailed = any(detail for _, detail in members)
@@ -58,9 +68,9 @@ def summary(
         lines.append(
             f'  The late policy needs a due date: `qcourse due {master.name} "2027-03-01 23:59"`.'
         )
-    if unplaced := course.unplaced_lines(master.name):
+    if book.unplaced:
         lines += [
-            *(f"  Not placed: {line}" for line in unplaced[:MOST_NAMED]),
+            *(f"  Not placed: {line}" for line in book.unplaced[:MOST_NAMED]),
             f"    {PLACE}".replace("ASSIGNMENT", master.name),
         ]
     tested = {test.id: test.function for test in master.tests}

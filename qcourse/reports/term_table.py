@@ -12,25 +12,25 @@ from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person
 from qcourse.records.scorecard import FINAL, MISSING, Scorecard, number
 from qcourse.records.spreadsheets import as_csv
 from qcourse.records.term import Student, students_in
-from qcourse.records.times import in_zone, with_zone
+from qcourse.records.times import with_zone
 from qcourse.reports.class_files import as_text
 from qcourse.reports.overview import when_due
 from qcourse.reports.pages import template
 from qcourse.reports.tiers import NOT_YET, tiers_reached
 
-NAMESAKE = "has a namesake, so these marks could not be joined with their others"
-UNPLACED = "this work is not placed on the roster"
 EXEMPT = "Excused"  # in place of a tier, for one who was excused from what the tiers need
 HAS_TIME = "still has time"
 Ladder = dict[str, dict[str, str]]  # by tier of the course, each assignment's own
 
 
 class Box(NamedTuple):
+    """One student's part in one assignment."""
+
     score: float | None = None
     note: str = ""
-    link: str = ""
     waits: bool = False
     extension: str = ""
+    link: str = ""
 
 
 class Line(NamedTuple):
@@ -38,15 +38,7 @@ class Line(NamedTuple):
     cells: dict[str, Box]
     total: float | None
     tier: str
-
-    @property
-    def waits(self) -> bool:
-        return bool(self.doubt) or any(cell.waits for cell in self.cells.values())
-
-    @property
-    def doubt(self) -> str:
-        """Why this row may not be all of one person's term."""
-        return UNPLACED if self.student.is_unplaced else NAMESAKE * self.student.has_namesake
+    waits: bool
 
 
 def _ladder(course: Course, masters: dict[str, Master]) -> tuple[Ladder, list[str]]:
@@ -85,25 +77,21 @@ def _tier(ladder: Ladder, masters: dict[str, Master], cards: dict[str, Scorecard
     return lowest
 
 
-def _box(course: Course, assignment: str, card: Scorecard, partial: bool) -> Box:
-    extension = f"extended to {with_zone(card.due)}" if card.due else "extended"
-    box = Box(extension=extension * card.is_extended)
-    if card.is_excused:
-        return Box(note=EXCUSED)
+def _box(course: Course, assignment: str, card: Scorecard | None, partial: bool) -> Box:
+    if not card or card.is_excused:
+        return Box(note=EXCUSED if card else "")
+    extension = (
+        f"extended to {with_zone(card.due)}" if card.due else "extended"
+    ) * card.is_extended
     if card.is_absent:
-        note, waits = (
-            HAS_TIME if card.has_time else card.status,
-            card.has_time or bool(card.remarks),
-        )
-        return box._replace(score=card.score, note=note, waits=waits)
+        note = HAS_TIME if card.has_time else card.status
+        return Box(card.score, note, card.has_time or bool(card.remarks), extension)
     page = course.folder("feedback", card.student, assignment) / f"{assignment}.html"
-    box = box._replace(
-        link=quote(os.path.relpath(page, course.root / "reports")) * bool(card.cells)
-    )
+    link = quote(os.path.relpath(page, course.root / "reports")) * bool(card.cells)
     if card.state == FINAL:
-        return box._replace(score=card.score, note="late" * card.late)
+        return Box(card.score, "late" * card.late, False, extension, link)
     note = "not final" if card.score is not None else card.status
-    return box._replace(score=card.score if partial else None, note=note, waits=True)
+    return Box(card.score if partial else None, note, True, extension, link)
 
 
 def _groups(cards: list[Scorecard]) -> dict[str, list[Scorecard]]:
@@ -118,21 +106,23 @@ def _groups(cards: list[Scorecard]) -> dict[str, list[Scorecard]]:
     }
 
 
-def _table(names: list[str], lines: list[Line]) -> bytes:
-    rows = [["student", "name", *names, "total", "tier", "notes"]]
-    for line in lines:
-        cells = line.cells.items()
-        notes = [f"{name}: {t}" for name, c in cells for t in (c.note, c.extension) if t]
-        scores = [*(cell.score for _, cell in cells), line.total]
-        texts = (
-            line.student.id,
-            line.student.name,
-            line.tier,
-            "; ".join(filter(None, [*notes, line.doubt])),
-        )
-        who, name, *rest = map(as_text, texts)
-        rows.append([who, name, *map(number, scores), *rest])
-    return as_csv(rows)
+def _row(line: Line) -> list[str]:
+    """Of course.csv."""
+    student, cells = line.student, line.cells
+    notes = [
+        f"{name}: {text}"
+        for name, box in cells.items()
+        for text in (box.note, box.extension)
+        if text
+    ]
+    scores = map(number, [*(box.score for box in cells.values()), line.total])
+    remarks = "; ".join(filter(None, [*notes, student.doubt]))
+    return [
+        as_text(student.id),
+        as_text(student.name),
+        *scores,
+        *map(as_text, [line.tier, remarks]),
+    ]
 
 
 def write_term(
@@ -146,23 +136,20 @@ def write_term(
     ladder, problems = _ladder(course, masters)
     lines = []
     for student in students_in(term, people):
-        cells = {
-            name: _box(course, name, student.cards[name], partial)
-            if name in student.cards
-            else Box()
-            for name in term
-        }
-        scores = [cell.score for cell in cells.values() if cell.score is not None]
-        line = Line(student, cells, None, "")
-        if scores and (partial or not line.waits):
-            line = line._replace(total=sum(scores))
-        tier = "" if line.doubt else _tier(ladder, masters, student.cards)
-        lines.append(line._replace(tier=tier))
+        cells = {name: _box(course, name, student.cards.get(name), partial) for name in term}
+        scores = [box.score for box in cells.values() if box.score is not None]
+        waits = bool(student.doubt) or any(box.waits for box in cells.values())
+        total = sum(scores) if scores and (partial or not waits) else None
+        tier = "" if student.doubt else _tier(ladder, masters, student.cards)
+        lines.append(Line(student, cells, total, tier, waits))
     counts = Counter(line.tier for line in lines)
     tiers = {tier: counts[tier] for tier in [NOT_YET, *ladder, *{EXEMPT} & counts.keys()] if ladder}
     groups = {name: _groups(cards) for name, cards in term.items()}
     folder = course.root / "reports"
-    write_whole(folder / "course.csv", _table(list(term), lines))
+    write_whole(
+        folder / "course.csv",
+        as_csv([["student", "name", *term, "total", "tier", "notes"], *map(_row, lines)]),
+    )
     page = template("term.html").render(
         term=term,
         masters=masters,
@@ -171,11 +158,6 @@ def write_term(
         ladder=ladder,
         groups=groups,
         when_due=when_due,
-        due={
-            name: in_zone(own[0].entry.due, course.zone)
-            for name, own in term.items()
-            if own and own[0].entry.due
-        },
     )
     write_whole(folder / "course.html", page.encode())
 

@@ -1,25 +1,23 @@
 """Fill in an LMS's own grade sheet."""
 
 import codecs
-import hashlib
 import html
 import json
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
-from qcourse.course import Course, write_whole
-from qcourse.grading.model import Master
+from qcourse.course import write_whole
+from qcourse.errors import CourseError
+from qcourse.records.gradebook import Book
 from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person
 from qcourse.records.scorecard import FINAL, Scorecard, number
 from qcourse.records.spreadsheets import Row, as_csv
-from qcourse.records.store import store_of
-from qcourse.reports.forms import as_plain_text, without_gallery
+from qcourse.reports.feedback_formats import as_plain_text, without_gallery
+from qcourse.reports.outgoing import outgoing_file, read_notes
 from qcourse.reports.sheets.table import Sheet
 from qcourse.reports.summary import named
 
 SENT = ".sent.json"  # every mark that we have put in a sheet, by system, row and student
-FILLED = ".filled.json"  # by filled sheet and student, what that sheet says of them
 EXEMPT = {
     EXCUSED: "Excused in the sheet, and left so",
     NOT_ASSIGNED: "N/A in the sheet, and left so",
@@ -65,38 +63,8 @@ def _comment(row: Row, columns: tuple[int, int], page: Path) -> bool:
     return True
 
 
-def _saved(sheet: Sheet) -> bytes:
-    """As the LMS exports it. Blackboard wants every cell quoted, and Brightspace none."""
-    is_blackboard = sheet.system == "Blackboard"
-    return codecs.BOM_UTF8 * is_blackboard + as_csv(sheet.rows, is_blackboard)
-
-
-def _stored(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes()) if path.exists() else {}
-
-
-def _outcome(card: Scorecard) -> str:
-    """All that a sheet passes on. Blackboard's also has the markers' comments."""
-    said = card.score, card.max_score, card.state, card.is_excused, card.entry.comments
-    return hashlib.sha256(repr(said).encode()).hexdigest()[:12]
-
-
-def remove_stale_sheets(course: Course, master: Master, cards: list[Scorecard]) -> None:
-    """A sheet with an earlier mark in it must not be there to upload.
-
-    Nothing is known of one that 0.2.0 filled, so it goes too.
-    """
-    folder = course.reports(master.name)
-    for path in folder.glob("*-filled.csv"):
-        then = _stored(folder / FILLED).get(path.name, {"": ""})
-        if not then.items() <= {c.student: _outcome(c) for c in cards if c.student in then}.items():
-            path.unlink()
-
-
 def fill_sheet(
-    course: Course,
-    master: Master,
-    cards: list[Scorecard],
+    book: Book,
     sheet: Sheet,
     owners: dict[Person, Person],
     name: str,
@@ -107,9 +75,10 @@ def fill_sheet(
 
     `owners` has the person on the course's list for each of the sheet's.
     """
-    system, folder = sheet.system, course.reports(master.name)
-    sent, outcomes, filled = _stored(folder / SENT), {}, 0
-    card_of = {person: card for card in cards for person in card.people}
+    course, master, system = book.course, book.master, sheet.system
+    target = course.reports(master.name) / f"{name}-filled.csv"
+    sent, filled = read_notes(target.with_name(SENT)), []
+    card_of = {person: card for card in book.cards for person in card.people}
     groups: dict[str, list[str]] = defaultdict(list)
     for student, row in zip(sheet.people, sheet.student_rows, strict=True):
         if not (card := card_of.get(owners.get(student, student))):
@@ -133,29 +102,48 @@ def fill_sheet(
             continue
         # A mark that was there already stays its writer's, even if ours is the same today.
         ours += {number(mark)}.difference(ours, [there] * (not overwrite))
-        row[sheet.column], outcomes[card.student], filled = number(mark), _outcome(card), filled + 1
+        row[sheet.column] = number(mark)
+        filled.append(card)
         if sheet.feedback and not card.is_absent:
-            page = store_of(course, master.name, card.student).feedback
+            page = book.store(card.student).feedback
             if not _comment(row, sheet.feedback, page):
                 groups["Has a comment that qcourse did not write, and keeps it"].append(card.who)
         groups[CAPPED] += [card.who] * is_capped
         groups[PARTIAL] += [card.who] * (card.state != FINAL)
         groups[ZERO] += [card.who] * card.is_absent
         groups[MOODLE_ZERO] += [card.who] * (system == "Moodle" and not mark)
-    target = folder / f"{name}-filled.csv"
-    target.unlink(missing_ok=True)  # so that no kill leaves it beside the record of another
-    for path, facts in (SENT, sent), (FILLED, _stored(folder / FILLED) | {target.name: outcomes}):
-        write_whole(folder / path, json.dumps(facts).encode())
-    write_whole(target, _saved(sheet))
+    write_whole(target.with_name(SENT), json.dumps(sent).encode())
+    with outgoing_file(target, filled) as out:
+        # As the LMS exports it. Blackboard wants every cell quoted, and Brightspace none.
+        is_blackboard = system == "Blackboard"
+        out.write(codecs.BOM_UTF8 * is_blackboard + as_csv(sheet.rows, is_blackboard))
 
     in_sheet = set(owners.values())
-    strangers = [c.who for c in cards if not c.is_absent and in_sheet.isdisjoint(c.people)]
+    strangers = [c.who for c in book.handed_in if in_sheet.isdisjoint(c.people)]
     stated = sheet.maximum(sheet.student_rows[0])
     scaled = f"scaled to {number(stated)}" if stated else "not scaled: the sheet states no maximum"
     return [
-        f"Filled in {filled} marks under {sheet.title!r}, {scaled}.",
+        f"Filled in {len(filled)} marks under {sheet.title!r}, {scaled}.",
         *named(groups | {"Unmatched: handed in, but not in the sheet": strangers}),
         *[NO_COMMENTS] * (system == "Blackboard" and not sheet.feedback),
         f"Upload to {system}: {target.relative_to(course.root)}",
         *[MOODLE_ORDER] * (system == "Moodle"),
     ]
+
+
+def refuse_if_foreign(book: Book, sheet: Sheet, owners: dict[Person, Person]) -> None:
+    """A sheet of another course or LMS would put strangers on the list of people."""
+    work, in_sheet = book.handed_in, set(owners.values())
+    is_known = any(row is not person for row, person in owners.items()) or any(
+        in_sheet.intersection(card.people) for card in work
+    )
+    other_systems = {"Canvas", "Moodle", "Brightspace"} - {sheet.system}
+    if work and (not is_known or all(card.source in other_systems for card in work)):
+        needs = {
+            "Moodle": " For teams, the worksheet needs its Group column.",
+            "Brightspace": " Only names match them, so export it with Last Name and First Name.",
+        }
+        raise CourseError(
+            f"Nobody in this {sheet.system} sheet is a graded student, such as {work[0].who}. Do "
+            f"the sheet and the download come from the same place?{needs.get(sheet.system, '')}"
+        )

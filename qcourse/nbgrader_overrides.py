@@ -26,10 +26,11 @@ from qcourse.build.sources import is_ours
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
-from qcourse.records.gradebook import opened, points_in
+from qcourse.records.database import opened
+from qcourse.records.gradebook import Book, points_in
 from qcourse.records.scorecard import OUT_OF_DATE
 from qcourse.records.times import for_gradebook, read_time
-from qcourse.records.whole_class import scorecards
+from qcourse.records.whole_class import score_class
 from qcourse.reports.summary import summary
 
 Step = Callable[[Any, Course, Master], None]
@@ -58,12 +59,11 @@ def _autograde(converter: Any, course: Course, master: Master) -> None:
             f"No submission of {master.name} matches {course.directory.student_id!r}."
         )
     stores = [everyone[student] for student in students]
-    cards, fresh = pipeline.grade(course, master, stores, converter.force, converter=converter)
-    for line in summary(course, master, cards, fresh):
-        converter.log.info("%s", line)
-    asked = [card for card in cards if card.student in students]
+    book, fresh = pipeline.grade(course, master, stores, converter.force, converter=converter)
+    converter.log.info("%s", "\n".join(summary(book, fresh)))
+    asked = [card for card in book.cards if card.student in students]
     pipeline.raise_on_faults(asked)
-    if students == [course.directory.student_id] and asked[0].status != GRADED:
+    if students == [course.directory.student_id] and asked and asked[0].status != GRADED:
         raise CourseError(f"The work of {asked[0].who} was not graded. {' '.join(asked[0].notes)}")
 
 
@@ -71,8 +71,8 @@ def _feedback(converter: Any, course: Course, master: Master) -> None:
     if not (students := _asked_for(course, course.students(master.name, "autograded"))):
         raise CourseError(f"No graded {master.name} matches {course.directory.student_id!r}.")
     only = None if course.directory.student_id == "*" else students
-    for line in summary(course, master, pipeline.report(course, master, only, converter)):
-        converter.log.info("%s", line)
+    book = pipeline.report(pipeline.record(course, master), only, converter)
+    converter.log.info("%s", "\n".join(summary(book)))
 
 
 def _converting(stock: Callable[[Any], None], ours: Step) -> Callable[[Any], None]:
@@ -122,7 +122,9 @@ def _releasing(stock: Callable[[Any], None]) -> Callable[[Any], None]:
         try:
             if _is_plugged_in(exchange) and is_ours(course, name):
                 with course.lock():
-                    cards = pipeline.report(course, load_master(course, name))
+                    cards = pipeline.report(
+                        pipeline.record(course, load_master(course, name))
+                    ).cards
                 held = _asked_for(course, [c.student for c in cards if c.state == OUT_OF_DATE])
         except CourseError as error:
             exchange.fail(str(error))
@@ -152,7 +154,7 @@ def _listing(stock: Callable[[Any, str], set[str]]) -> Callable[[Any, str], set[
         with opened(course) as gradebook:
             if points_in(gradebook, master) is None:
                 return set()
-            cards = scorecards(course, master, gradebook)[1]
+            cards = score_class(Book(course, master, gradebook))
         return {card.student for card in cards if card.status == GRADED and card.is_recorded}
 
     return get_autograded_students
