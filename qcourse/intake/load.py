@@ -140,7 +140,7 @@ def _attempts(
         groups[claim.time or claim.attempt].append(claim)
     timed = []
     for own in groups.values():
-        first, order, stamp = own[0], max(claim.order for claim in own), ""
+        first, order, stamp = own[0], float(max(claim.order for claim in own)), ""
         if first.time:
             time = in_zone(first.time, zone)
             stamp, order = as_stamp(time), time.timestamp()

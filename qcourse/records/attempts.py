@@ -38,7 +38,7 @@ class Attempt:
     lms_id: str = ""
     time: str = ""  # when it was handed in, as timestamp.txt has it
     late: bool = False  # all that Canvas says
-    order: float | None = 0  # rises between the attempts of one source; None if it is not known
+    order: float | None = 0.0  # rises between the attempts of one source; None if not known
     refused: list[str] = field(default_factory=list)  # files past the size limits
     is_work: bool = True  # False for a lone picture, or another assignment's notebook
     content: str = ""  # a digest of the files as they came
