@@ -82,8 +82,8 @@ class Person:
         """Takes over all that is known of someone who has turned out to be this person."""
         names = [self.name, other.name, *self.other_names, *other.other_names]
         # The first name that was recorded stays the one that is shown, unless Excel damaged it.
-        intact_first = sorted(dict.fromkeys(filter(None, names)), key=lambda name: "?" in name)
-        self.name, *self.other_names = intact_first or [""]
+        self.name = min(filter(None, names[:2]), key=lambda name: "?" in name, default="")
+        self.other_names = [name for name in dict.fromkeys(names) if name not in ("", self.name)]
         self.ids |= other.ids
         self.placed = sorted({*self.placed, *other.placed})
         self.rows |= other.rows
