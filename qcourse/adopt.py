@@ -19,7 +19,6 @@ from qcourse.grading.verdicts import solution_fails
 from qcourse.plugin import plug_in
 from qcourse.records.attempts import TIMESTAMP
 from qcourse.records.database import opened
-from qcourse.records.facts import Basis
 from qcourse.records.gradebook import Book, points_in
 from qcourse.records.store import store_of
 from qcourse.source import JSON, read_source, role
@@ -92,14 +91,9 @@ def _keep_hand_marks(course: Course, master: Master) -> None:
             store = store_of(course, master.name, student)
             stamps = [folder / TIMESTAMP for folder in (store.autograded, store.attempts.folder)]
             graded, handed_in = (path.exists() and path.read_bytes() for path in stamps)
-            if store.result() or graded != handed_in:
-                continue
-            work, tests = store.attempts.digest()[:16], {test.id for test in master.tests}
-            for cell, points in master.points.items():
-                if (grade := book.grade(student, cell))["id"]:
-                    automatic = grade["auto_score"] if cell in tests else None
-                    book.history.put(grade["id"], shown=list(Basis(work, "", automatic, points)))
-        book.commit()
+            if not store.result() and graded == handed_in:
+                book.vouch_for(student, store.attempts.digest())
+        book.write()
 
 
 def adopt(course: Course, name: str) -> list[str]:

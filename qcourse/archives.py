@@ -3,12 +3,12 @@
 import contextlib
 import functools
 import os
+import time
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 MAX_FILE_BYTES = 50 << 20
@@ -59,9 +59,7 @@ def in_zip(archive: zipfile.ZipFile) -> Iterator[Entry]:
                 name = name.encode("cp437").decode()
         parts = _parts(name.replace("\\", "/"))  # as old Windows programs write them
         if parts and not name.endswith(("/", "\\")) and not _is_junk(parts):
-            modified = 0.0
-            with contextlib.suppress(ValueError):
-                modified = datetime(*info.date_time).timestamp()
+            modified = time.mktime((*info.date_time, 0, 0, -1))
             unsafe = ".." in parts or name[0] in "/\\" or info.external_attr >> 28 == 0xA
             reader = functools.partial(read, info)
             yield Entry(parts, info.file_size, modified, reader, unsafe, info.CRC)

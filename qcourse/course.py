@@ -38,7 +38,9 @@ class QCourse(Configurable):
     seed = Int(0, help="Changes the generated test inputs.").tag(config=True)
     timezone = Unicode("", help="The zone of times that name none.").tag(config=True)
     late_policy = Dict(help="The fields of a LatePolicy.").tag(config=True)
-    term_tiers = Dict(help="By tier, lowest first: each assignment's own tier.").tag(config=True)
+    term_tiers = Dict(
+        Dict(Unicode()), help="By tier, lowest first: each assignment's own tier."
+    ).tag(config=True)
 
 
 class LatePolicy(msgspec.Struct, forbid_unknown_fields=True):

@@ -32,13 +32,9 @@ def magic_in(node: ast.AST) -> list[str]:
 
 
 def imports(node: ast.AST) -> list[str]:
-    found = []
-    for part in running_now(node):
-        if isinstance(part, ast.Import):
-            found += [alias.name for alias in part.names]
-        elif isinstance(part, ast.ImportFrom):
-            found.append(part.module or "")
-    return found
+    parts = list(running_now(node))
+    plain = [alias.name for part in parts if isinstance(part, ast.Import) for alias in part.names]
+    return plain + [part.module or "" for part in parts if isinstance(part, ast.ImportFrom)]
 
 
 def sets_and_uses(node: ast.AST) -> tuple[set[str], set[str]]:

@@ -1,14 +1,15 @@
-"""Our own `start` for nbgrader's commands, which Formgrader's buttons call too.
+"""What qcourse puts in place of some methods of nbgrader's commands and of Formgrader.
 
 nbgrader's hooks come too late. Before any of them runs, it has passed over a zipped notebook, given
 a renamed one 0, or deleted the release.
 """
 
+import contextlib
 import fnmatch
-import functools
 import glob
 from collections.abc import Callable
 from datetime import UTC
+from functools import cache, partial, partialmethod
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +29,12 @@ from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Master
 from qcourse.records.database import opened
 from qcourse.records.gradebook import Book, points_in
-from qcourse.records.scorecard import OUT_OF_DATE
+from qcourse.records.scorecard import OUT_OF_DATE, Scorecard
 from qcourse.records.times import for_gradebook, read_time
 from qcourse.records.whole_class import score_class
 from qcourse.reports.summary import summary
 
+Stock = Callable[..., Any]  # one of nbgrader's own methods
 Step = Callable[[Any, Course, Master], None]
 
 
@@ -75,115 +77,123 @@ def _feedback(converter: Any, course: Course, master: Master) -> None:
     converter.log.info("%s", "\n".join(summary(book)))
 
 
-def _converting(stock: Callable[[Any], None], ours: Step) -> Callable[[Any], None]:
-    def convert(converter: Any, course: Course, name: str) -> None:
-        if is_ours(course, name):
-            with course.lock():
-                return ours(converter, course, load_master(course, name))
-        if isinstance(converter, Autograde):
-            converter.log.warning("%s is no qcourse assignment: nbgrader runs it unconfined.", name)
-        with temp_attrs(converter.coursedir, assignment_id=name):
-            return stock(converter)
-
-    @functools.wraps(stock)
-    def start(converter: Any) -> None:
-        if not _is_plugged_in(converter):
-            return stock(converter)
-        course, failures = Course(converter.coursedir, converter.config), []
-        names = [pattern := converter.coursedir.assignment_id]
-        if glob.has_magic(pattern):
-            names = fnmatch.filter(course.assignments(), pattern)
-            if not isinstance(converter, GenerateAssignment):
-                step = "submitted" if isinstance(converter, Autograde) else "autograded"
-                names = [name for name in names if _asked_for(course, course.students(name, step))]
-        if not names:
-            converter.log.error("No assignment that matches %r has anything to do.", pattern)
-            raise NbGraderException(pattern)
-        for name in names:
-            try:
-                convert(converter, course, name)
-            except (CourseError, NbGraderException) as error:
-                if isinstance(error, CourseError):
-                    converter.log.error("%s", error)
-                failures.append(str(error))
-        if failures:
-            raise NbGraderException(" ".join(failures))
-
-    return start
+def _convert(converter: Any, stock: Stock, ours: Step, course: Course, name: str) -> None:
+    if is_ours(course, name):
+        with course.lock():
+            return ours(converter, course, load_master(course, name))
+    if isinstance(converter, Autograde):
+        converter.log.warning("%s is no qcourse assignment: nbgrader runs it unconfined.", name)
+    with temp_attrs(converter.coursedir, assignment_id=name):
+        return stock(converter)
 
 
-def _releasing(stock: Callable[[Any], None]) -> Callable[[Any], None]:
+def _start_converter(converter: Any, stock: Stock, *, ours: Step, reads: str | None) -> None:
+    """`reads` is the step in which an assignment must have work, to be matched by a pattern."""
+    if not _is_plugged_in(converter):
+        return stock(converter)
+    course, failures = Course(converter.coursedir, converter.config), []
+    names = [pattern := converter.coursedir.assignment_id]
+    if glob.has_magic(pattern):
+        matching = fnmatch.filter(course.assignments(), pattern)
+        names = [n for n in matching if not reads or _asked_for(course, course.students(n, reads))]
+    for name in names:
+        try:
+            _convert(converter, stock, ours, course, name)
+        except (CourseError, NbGraderException) as error:
+            failures.append(str(error))
+    if failures or not names:
+        cause = "\n".join(failures) or f"No assignment that matches {pattern!r} has anything to do."
+        converter.log.error("%s", cause)
+        raise NbGraderException(cause)
+
+
+def _release_feedback(exchange: Any, stock: Stock) -> None:
     """Feedback is refreshed first, and that on work or tests which have changed is held back."""
-
-    @functools.wraps(stock)
-    def start(exchange: Any) -> None:
-        course, name = Course(exchange.coursedir, exchange.config), exchange.coursedir.assignment_id
-        held = []
-        try:
-            if _is_plugged_in(exchange) and is_ours(course, name):
-                with course.lock():
-                    cards = pipeline.report(
-                        pipeline.record(course, load_master(course, name))
-                    ).cards
-                held = _asked_for(course, [c.student for c in cards if c.state == OUT_OF_DATE])
-        except CourseError as error:
-            exchange.fail(str(error))
-        if held == [course.directory.student_id]:
-            exchange.fail(f"The marks of {held[0]} are out of date. Autograde first.")
-        if held:
-            exchange.log.warning("Held back until it is autograded again: %s", ", ".join(held))
-        excluded = ",".join(filter(None, [course.directory.student_id_exclude, *held]))
-        with temp_attrs(exchange.coursedir, student_id_exclude=excluded):
-            stock(exchange)
-
-    return start
+    course, name = Course(exchange.coursedir, exchange.config), exchange.coursedir.assignment_id
+    try:
+        if not (_is_plugged_in(exchange) and is_ours(course, name)):
+            return stock(exchange)
+        with course.lock():
+            book = pipeline.report(pipeline.record(course, load_master(course, name)))
+    except CourseError as error:
+        exchange.fail(str(error))
+    held = _asked_for(course, [card.student for card in book.cards if card.state == OUT_OF_DATE])
+    if held and held == _asked_for(course, [card.student for card in book.handed_in]):
+        exchange.fail(
+            f"Nothing was released, since the marks of {', '.join(held)} are out of date. "
+            "Autograde first."
+        )
+    if held:
+        exchange.log.warning("Held back until it is autograded again: %s", ", ".join(held))
+    excluded = ",".join(filter(None, [course.directory.student_id_exclude, *held]))
+    with temp_attrs(exchange.coursedir, student_id_exclude=excluded):
+        stock(exchange)
 
 
-def _listing(stock: Callable[[Any, str], set[str]]) -> Callable[[Any, str], set[str]]:
+def _cards(api: Any, name: str) -> list[Scorecard] | None:
+    """For Formgrader's lists. None for an assignment that is left to stock nbgrader."""
+    course = Course(api.coursedir, api.config)
+    with contextlib.suppress(CourseError), opened(course) as gradebook:  # Autograde explains it
+        if not (_is_plugged_in(api) and is_ours(course, name)):
+            return None
+        if points_in(gradebook, master := load_master(course, name)) is not None:
+            return score_class(Book(course, master, gradebook))
+    return []
+
+
+def _graded_students(api: Any, stock: Stock, assignment_id: str) -> set[str]:
     """Formgrader calls work graded if its time is the gradebook's. We ask the scorecards."""
-
-    @functools.wraps(stock)
-    def get_autograded_students(api: Any, assignment_id: str) -> set[str]:
-        course = Course(api.coursedir, api.config)
-        try:
-            if not (_is_plugged_in(api) and is_ours(course, assignment_id)):
-                return stock(api, assignment_id)
-            master = load_master(course, assignment_id)
-        except CourseError:  # which the Autograde button explains
-            return set()
-        with opened(course) as gradebook:
-            if points_in(gradebook, master) is None:
-                return set()
-            cards = score_class(Book(course, master, gradebook))
-        return {card.student for card in cards if card.status == GRADED and card.is_recorded}
-
-    return get_autograded_students
+    if (cards := _cards(api, assignment_id)) is None:
+        return stock(api, assignment_id)
+    return {
+        card.student
+        for card in cards
+        # A run may have been interrupted before the gradebook got these marks.
+        if card.status == GRADED
+        and card.entry.automatic == {name: mark.automatic for name, mark in card.cells.items()}
+    }
 
 
-def _dating(stock: Callable[..., Any]) -> Callable[..., Any]:
+def _rows_with_scores(api: Any, stock: Stock, assignment_id: str, *more: str, **named: str) -> Any:
+    """Formgrader's sums have hand marks that no longer count, and lack late penalties.
+
+    The row of one notebook among several is worth less than the card, and stays as it is.
+    """
+    cards = {c.student: c for c in _cards(api, assignment_id) or () if c.score is not None}
+    return [
+        row | {"score": card.score}
+        if (card := cards.get(row["student"])) and row["max_score"] >= card.max_score
+        else row
+        for row in stock(api, assignment_id, *more, **named)
+    ]
+
+
+def _set_assignment(gradebook: Any, stock: Stock, name: str, **fields: Any) -> Any:
     """nbgrader reads a typed due date as UTC, even with `-0400` or `EDT` after it."""
-
-    @functools.wraps(stock)
-    def set_assignment(gradebook: Any, name: str, **fields: Any) -> Any:
-        if isinstance(text := fields.get("duedate"), str) and text.strip():
-            # Formgrader may run outside the course, but its form has a field for the zone.
-            zone = Course.here().zone if Path("nbgrader_config.py").exists() else UTC
-            try:
-                fields["duedate"] = for_gradebook(read_time(text, zone))
-            except CourseError as error:
-                # A command ends with this one line. Formgrader's server must go on.
-                is_command = isinstance(Application._instance, NbGrader)
-                raise (SystemExit if is_command else InvalidEntry)(f"Error: {error}") from None
-        return stock(gradebook, name, **fields)
-
-    return set_assignment
+    if isinstance(text := fields.get("duedate"), str) and text.strip():
+        # Formgrader may run outside the course, but its form has a field for the zone.
+        zone = Course.here().zone if Path("nbgrader_config.py").exists() else UTC
+        try:
+            fields["duedate"] = for_gradebook(read_time(text, zone))
+        except CourseError as error:
+            # A command ends with this one line. Formgrader's server must go on.
+            is_command = isinstance(Application._instance, NbGrader)
+            raise (SystemExit if is_command else InvalidEntry)(f"Error: {error}") from None
+    return stock(gradebook, name, **fields)
 
 
-@functools.cache
+@cache
 def install() -> None:
-    steps = {GenerateAssignment: _generate, Autograde: _autograde, GenerateFeedback: _feedback}
-    for converter, step in steps.items():
-        converter.start = _converting(converter.start, step)
-    ExchangeReleaseFeedback.start = _releasing(ExchangeReleaseFeedback.start)
-    Gradebook.update_or_create_assignment = _dating(Gradebook.update_or_create_assignment)
-    NbGraderAPI.get_autograded_students = _listing(NbGraderAPI.get_autograded_students)
+    """Each of our functions is called in place of a method, and is given nbgrader's own."""
+    overrides: list[tuple[type, str, Callable[..., Any]]] = [
+        (GenerateAssignment, "start", partial(_start_converter, ours=_generate, reads=None)),
+        (Autograde, "start", partial(_start_converter, ours=_autograde, reads="submitted")),
+        (GenerateFeedback, "start", partial(_start_converter, ours=_feedback, reads="autograded")),
+        (ExchangeReleaseFeedback, "start", _release_feedback),
+        (Gradebook, "update_or_create_assignment", _set_assignment),
+        (NbGraderAPI, "get_autograded_students", _graded_students),
+        (NbGraderAPI, "get_submissions", _rows_with_scores),
+        (NbGraderAPI, "get_notebook_submissions", _rows_with_scores),
+    ]
+    for owner, method, ours in overrides:
+        setattr(owner, method, partialmethod(ours, getattr(owner, method)))

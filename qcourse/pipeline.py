@@ -119,12 +119,11 @@ def grade(
     if not converter.create_student:
         with opened(course) as gradebook:
             strangers = {store.student for store in stores} - {s.id for s in gradebook.students}
-    to_grade, again = [], (NOT_GRADED_YET, TESTS_CHANGED, GRADER_ERROR)
-    for store in (store for store in stores if store.student not in strangers):
-        if force or current_result(master, store).status in again:
-            to_grade.append(store)
-        else:  # the same work may have been handed in again
-            copy_stamps(store.attempts.folder, store.autograded)
+    stores = [store for store in stores if store.student not in strangers]
+    again = NOT_GRADED_YET, TESTS_CHANGED, GRADER_ERROR
+    to_grade = [s for s in stores if force or current_result(master, s).status in again]
+    for store in set(stores).difference(to_grade):  # the same work may have been handed in again
+        copy_stamps(store.attempts.folder, store.autograded)
     with _hooks(converter, master, {s.student: s.attempts.folder for s in to_grade}):
         if to_grade:
             _grade_each(master, to_grade, scheduler)

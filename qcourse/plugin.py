@@ -11,6 +11,7 @@ from traitlets.config import Config
 from qcourse import nbgrader_overrides
 from qcourse.build.preprocessors import ClearMarkSchemeAndPictures, ClearOurHiddenTests, Prepare
 from qcourse.records.cells import UpdateCells
+from qcourse.reports.formgrader import typeset_answers
 
 
 def plug_in(config: Config) -> None:
@@ -20,6 +21,7 @@ def plug_in(config: Config) -> None:
     if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
         os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
     config.ExportApp.setdefault("plugin_class", "qcourse.export.QuotedCsv")
+    config.HTMLExporter.setdefault("preprocessors", [typeset_answers])  # for Formgrader
     swaps: dict[type, dict[type, list[type]]] = {
         GenerateAssignment: {
             SaveCells: [UpdateCells],

@@ -1,18 +1,18 @@
 """Make a new course, or a new assignment in one."""
 
-import json
 import re
 import shutil
 import stat
 from pathlib import Path
-from typing import Any
 
+from qcourse.course import write_whole
 from qcourse.errors import CourseError
 
 _PACKAGE = Path(__file__).parent
 TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").exists() else _PACKAGE.parent
 PARTS = ["source", "release", "lessons", "handed-out", "nbgrader_config.py"]
 SET_UP = "from qcourse.authoring import ready, self_check, show_progress"
+READ_ONLY = {"grade": False, "solution": False, "task": False, "locked": True, "schema_version": 3}
 INTRODUCTION = """\
 # {name}
 
@@ -45,31 +45,20 @@ def new_course(folder: Path) -> None:
         copy_part(part, folder)
 
 
-def read_only(cell_id: str) -> dict[str, Any]:
-    """nbgrader's metadata for a cell that students cannot change."""
-    flags = dict.fromkeys(["grade", "solution", "task"], False)
-    return {"nbgrader": flags | {"grade_id": cell_id, "locked": True, "schema_version": 3}}
-
-
 def new_assignment(path: Path) -> None:
     if not re.fullmatch(r"\w[\w-]*", name := path.stem) or name != path.parent.name:
         raise CourseError("An assignment's name may hold letters, digits, _ and - only.")
     if path.parent.exists():
         raise CourseError(f"source/{name} exists already. Nothing was changed.")
 
-    def code(cell_id: str, text: str, metadata: dict[str, Any]) -> dict[str, Any]:
-        fields: dict[str, Any] = {"cell_type": "code", "execution_count": None, "outputs": []}
-        return fields | {"id": cell_id, "metadata": metadata, "source": text}
+    from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, writes_json  # slow
 
-    title = {"cell_type": "markdown", "id": "title", "metadata": {}}
     cells = [
-        title | {"source": INTRODUCTION.format(name=name)},
-        code("setup", SET_UP, read_only("setup")),
-        code("imports", "import numpy as np", {}),
-        code("progress", "show_progress()", {}),
+        new_markdown_cell(INTRODUCTION.format(name=name), id="title"),
+        new_code_cell(SET_UP, id="setup", metadata={"nbgrader": READ_ONLY | {"grade_id": "setup"}}),
+        new_code_cell("import numpy as np", id="imports"),
+        new_code_cell("show_progress()", id="progress"),
     ]
     kernel = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
-    metadata = {"kernelspec": kernel, "qcourse": {}}
-    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-    path.parent.mkdir(parents=True)
-    path.write_text(json.dumps(notebook, indent=1), "utf-8")
+    notebook = new_notebook(cells=cells, metadata={"kernelspec": kernel, "qcourse": {}})
+    write_whole(path, writes_json(notebook).encode())

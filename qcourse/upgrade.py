@@ -42,11 +42,6 @@ def fingerprint(notebook: JSON) -> str:
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
-def _has_extras(notebook: JSON) -> bool:
-    """Whether a cell has an edit that the fingerprint does not see."""
-    return any(c.get("attachments") or c["metadata"].get("tags") for c in notebook["cells"])
-
-
 def _save_copy(course: Course) -> Path:
     """An upgrade that was interrupted has made its copy already."""
     numbered = (course.root / f"{COPY}{f'-{n}' * (n > 1)}" for n in range(1, 1000))
@@ -55,14 +50,13 @@ def _save_copy(course: Course) -> Path:
         shutil.rmtree(partial := course.root / f".{COPY}", ignore_errors=True)
         partial.mkdir(0o700)
         steps = "source", "release", "submitted", "autograded", "feedback"
-        kept = [
-            Path(course.directory.root, getattr(course.directory, f"{s}_directory")) for s in steps
-        ]
-        kept += [course.root / name for name in ("reports", "gradebook.db", *scaffold.PARTS[2:])]
-        for path in filter(Path.exists, kept):
+        names = [getattr(course.directory, f"{step}_directory") for step in steps]
+        for path in (
+            course.root / name for name in [*names, "reports", "gradebook.db", *scaffold.PARTS[2:]]
+        ):
             if path.is_dir():
                 shutil.copytree(path, partial / path.name, symlinks=True)
-            else:
+            elif path.exists():
                 shutil.copy2(path, partial)
         (partial / ".unfinished").touch()
         partial.rename(copy)
@@ -120,18 +114,6 @@ def _write(path: Path, notebook: JSON) -> None:
     write_whole(path, f"{text}\n".encode())
 
 
-def _remember_shipped_wording(course: Course, name: str) -> None:
-    """Students may hold a lesson as it was shipped, from before the instructor reworded it.
-
-    0.1.0 kept no record of earlier releases, but the package has one of its own.
-    """
-    path = course.root / handed_out.FOLDER / f"{name}.json"
-    texts = json.loads(path.read_bytes()) if path.exists() else {}
-    for cell in read_source(TEMPLATE / "release" / name / f"{name}.ipynb")["cells"]:
-        texts.setdefault(cell["id"], []).extend([cell["source"]] * (not source.is_set_up(cell)))
-    write_whole(path, json.dumps(texts, indent=1, ensure_ascii=False).encode())
-
-
 def _add_term_tiers(course: Course) -> None:
     path = course.root / "nbgrader_config.py"
     if b"term_tiers" not in (own := path.read_bytes()):
@@ -141,25 +123,28 @@ def _add_term_tiers(course: Course) -> None:
 
 def _migrate_receipt(path: Path, receipt: JSON) -> None:
     """0.1.0 had a receipt for the attempt that counts, and only the files of earlier ones."""
-    name, attempts = path.stem[1:], []
-    for folder in sorted(path.parent.glob(".earlier/*")):
-        if when := re.fullmatch(rf"{re.escape(name)}-(\d+)", folder.name):
-            content, loaded = digest(files_in(folder)), int(when[1]) / 1e9
-            attempts.append(
-                Attempt(
-                    PLAIN,
-                    time=stamp_in(folder),
-                    order=None,
-                    content=content,
-                    folder=folder.name,
-                    loaded=loaded,
-                )
-            )
-    fields = {key: receipt[key] for key in ("name", "lms_id", "late", "order", "refused")}
-    stamp = "" if receipt["system"] in ("Canvas", "Moodle") else stamp_in(path.with_name(name))
-    last = Attempt(receipt["system"], time=stamp, folder=f"{name}-{time.time_ns()}", **fields)
-    stored = AttemptList(FORMAT, [*attempts, last], len(attempts), len(attempts))
-    write_whole(path, msgspec.json.encode(stored))
+    name = path.stem.removeprefix(".")
+    earlier = [
+        Attempt(
+            PLAIN,
+            time=stamp_in(folder),
+            order=None,
+            content=digest(files_in(folder)),
+            folder=folder.name,
+            loaded=int(when[1]) / 1e9,
+        )
+        for folder in sorted(path.parent.glob(".earlier/*"))
+        if (when := re.fullmatch(rf"{re.escape(name)}-(\d+)", folder.name))
+    ]
+    last = Attempt(
+        receipt["system"],
+        time="" if receipt["system"] in ("Canvas", "Moodle") else stamp_in(path.with_name(name)),
+        folder=f"{name}-{time.time_ns()}",
+        **{key: receipt[key] for key in ("name", "lms_id", "late", "order", "refused")},
+    )
+    write_whole(
+        path, msgspec.json.encode(AttemptList(FORMAT, [*earlier, last], len(earlier), len(earlier)))
+    )
 
 
 def _migrate_records(course: Course, name: str) -> None:
@@ -169,8 +154,12 @@ def _migrate_records(course: Course, name: str) -> None:
         if path.exists() and "format" not in (receipt := json.loads(path.read_bytes())):
             _migrate_receipt(path, receipt)
     master = load_master(course, name)
-    if course.students(name, "autograded") and not master.is_adopted:
-        pipeline.record(course, master)
+    if (graded := course.students(name, "autograded")) and not master.is_adopted:
+        with pipeline.recording(course, master) as book:
+            for store in map(book.store, graded):
+                # A hand mark was for the stored result, unless it was flagged or this file is left.
+                if (result := store.result()) and not (store.autograded / ".resubmitted").exists():
+                    book.vouch_for(store.student, result.submission, but_for_flagged=True)
 
 
 def upgrade(course: Course) -> list[str]:
@@ -197,16 +186,21 @@ def _migrate_sources(course: Course) -> list[str]:
     _add_term_tiers(course)
     said = [f"A copy of the course as it was is in {copy.name}/."]
     for name, notebook in old.items():
-        if name in shipped and fingerprint(notebook) in SHIPPED and not _has_extras(notebook):
-            release = read_source(TEMPLATE / "release" / name / f"{name}.ipynb")
+        # The fingerprint does not see these edits.
+        has_extras = any(
+            c.get("attachments") or c["metadata"].get("tags") for c in notebook["cells"]
+        )
+        packaged = TEMPLATE / "release" / name / f"{name}.ipynb"
+        if name in shipped and fingerprint(notebook) in SHIPPED and not has_extras:
+            release = read_source(packaged)
             handed_out.remember(course, name, name, release)
             own = {key: value for key, value in notebook["metadata"].items() if key not in NOT_OWN}
             for step, new in ("release", release), ("source", shipped[name]):
                 _write(course.notebook(step, name), new | {"metadata": new["metadata"] | own})
             said.append(f"{name}: you had not edited it, so it is now the current lesson.")
             continue
-        if name in shipped:
-            _remember_shipped_wording(course, name)
+        # Students may hold a lesson as it was shipped, from before the instructor reworded it.
+        handed_out.remember(course, name, name, {"cells": []}, packaged)
         try:
             _migrate(notebook, name, shipped, course.assignments())
             _write(course.notebook("source", name), notebook)

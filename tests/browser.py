@@ -1,4 +1,4 @@
-"""Headless Chromium. With QCOURSE_PICTURES set to a folder, `picture` saves screenshots there."""
+"""Headless browsers. With QCOURSE_PICTURES set to a folder, `picture` saves screenshots there."""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ import secrets
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 import urllib.request
 from pathlib import Path
@@ -81,12 +82,23 @@ def jupyterlab(folder, settings):
             server.terminate()
 
 
-@contextlib.contextmanager
 def chromium():
+    return _launched("chromium", executable_path=shutil.which("chromium"), args=QUIET)
+
+
+def firefox():
+    """The ordinary build, which Playwright drives through WebDriver BiDi."""
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    return _launched("firefox", channel="moz-firefox", executable_path=path)
+
+
+@contextlib.contextmanager
+def _launched(kind, **options):
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as downloads:
+        browser = getattr(playwright, kind).launch(downloads_path=downloads, **options)
+        browser.downloads = Path(downloads)
         try:
             yield browser
         except Exception:
@@ -98,7 +110,7 @@ def chromium():
 
 def new_page(browser, **options):
     """A page that can reach files and loopback only. `page.alerts` lists the scripts that fired."""
-    page = browser.new_context(viewport={"width": 1200, "height": 850}, **options).new_page()
+    page = browser.new_context(**{"viewport": {"width": 1200, "height": 850}} | options).new_page()
     page.context.route(
         lambda url: url.startswith("http") and "//127.0.0.1:" not in url,
         lambda route: route.abort(),
@@ -110,6 +122,27 @@ def new_page(browser, **options):
     page.add_init_script("""addEventListener("DOMContentLoaded", () => document.head.insertAdjacentHTML(
         "beforeend", "<style>.Toastify { display: none }</style>"))""")
     return page
+
+
+def downloaded(page, action, folder):
+    """The file that `action` downloads, moved to `folder` under a number and its own name."""
+    browser, number = page.context.browser, len(list(folder.iterdir()))
+    if browser.browser_type.name == "chromium":
+        with page.expect_download() as download:
+            action()
+        download.value.save_as(path := folder / f"{number}-{download.value.suggested_filename}")
+        return path
+    action()  # Playwright misses Firefox's event, so its folder is watched
+    for _ in range(200):
+        if (
+            (files := list(browser.downloads.iterdir()))
+            and files[0].suffix != ".part"
+            and not files[1:]
+            and files[0].stat().st_size
+        ):
+            return Path(shutil.move(files[0], folder / f"{number}-{files[0].name}"))
+        page.wait_for_timeout(100)
+    raise TimeoutError("nothing was downloaded")
 
 
 def picture(page, name, **options):

@@ -20,7 +20,8 @@ FORMULA = (
     "Noise makes $\\mathbb{E}[\\max_a Q(s,a)] \\ge \\max_a \\mathbb{E}[Q(s,a)] = 0$, so the "
     "**maximum is too high**. Earlier states learn from it:\n\n"
     "$$Q(s,a) \\leftarrow Q(s,a) + \\alpha \\left[r + \\gamma \\max_{a'} Q(s',a') - Q(s,a)\\right]$$\n\n"
-    "![image.png](attachment:image.png)\n\nIn my sketch, `np.max` takes the tallest bar."
+    "![image.png](attachment:image.png)\n\nIn my sketch, `np.max` takes the tallest bar: "
+    "$\\boxed{q} \\ne \\cancel{z}$."
 )
 ITEMS = [
     "the maximum being too high on average",
@@ -51,11 +52,23 @@ def work(first, second="α must shrink, but slowly.", picture=None, **bodies):
     return answer_question(notebook, "question2", second)
 
 
+def with_results(notebook, table, colour="#029e73", at="trained"):
+    """As if this cell had printed a table and drawn a figure."""
+    drawn = {"image/png": base64.b64encode(sketch(colour)).decode(), "text/plain": "<Figure>"}
+    by_id(notebook, at)["outputs"] = [
+        {"output_type": "stream", "name": "stderr", "text": "a warning"},
+        {"output_type": "stream", "name": "stdout", "text": table},
+        {"output_type": "display_data", "metadata": {}, "data": drawn},
+    ]
+    return notebook
+
+
 def download():
-    signed = insert(work(LUCKY), "title", cell("Handed in by Bo Madeup", "markdown"))
+    signed = with_results(work(FORMULA, picture=sketch()), "state  value\n    4   0.51")
+    insert(signed, "title", cell("Handed in by Ada Madeup", "markdown"))
     return {
-        "madeupada_11_901_f.ipynb": work(FORMULA, picture=sketch()),
-        "madeupbo_12_902_f.ipynb": signed,
+        "madeupada_11_901_f.ipynb": signed,
+        "madeupbo_12_902_f.ipynb": work(LUCKY),
         "madeupcy_13_903_f.ipynb": work(LUCKY.replace(" ", "  ")),
         "madeupdee_14_904_f.ipynb": work(f"</script>{SCRIPT}[x](javascript:alert(1))", "No idea."),
         "madeupeli_15_905_f.ipynb": work("It stays 0.", "YOUR ANSWER HERE", table_bytes="import colab_only\nreturn 0"),
@@ -101,17 +114,21 @@ def take(desk, *files, fails=False):
     return desk.run("qcourse", "report", "qtable", *options, fails=fails)
 
 
-def version(subject, value, marker="marker-1", after=None):
+def texts_of(page, answer, kind="texts"):
+    return "".join(page["texts"][number] for number in answer[kind])
+
+
+def version(subject, value, marker="Max", after=None):
     """As a page saves it. `subject` is one of the page's, with its cell."""
-    known = {key: subject[key] for key in ("cell", "about", "given_for") if key in subject}
+    known = {key: subject[key] for key in ("cell", "about", "given_for")}
     replaces = subject["seen"] + ([after["id"], *after["replaces"]] if after else [])
     return known | {"id": uuid.uuid4().hex, "replaces": replaces, "marker": marker, "value": value}
 
 
 def saved_file(desk, *versions, name="qtable"):
-    marks = [one for one in versions if "given_for" in one]
-    items = [one for one in versions if "given_for" not in one]
+    items = [one for one in versions if isinstance(one["value"], int | float)]
+    marks = [one for one in versions if one not in items]
     path = desk.root.with_name(f"{uuid.uuid4().hex}.json")
-    saved = {"qcourse_marks": 1, "assignment": name, "marks": marks, "items": items}
-    path.write_text(json.dumps(saved))
+    about = {"qcourse_marks": 2, "assignment": name, "course": data_of(desk, name=name)["course"]}
+    path.write_text(json.dumps(about | {"marks": marks, "items": items}))
     return path

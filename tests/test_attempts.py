@@ -7,8 +7,6 @@ import pytest
 
 from tests.notebooks import PNG, saved, solved
 
-pytestmark = pytest.mark.slow
-
 RIGHT, WEAKER, WEAKEST = (
     solved("qtable", **slip)
     for slip in ({}, {"grid_reward": "return 0"}, {"table_bytes": "return 0"})
@@ -22,6 +20,7 @@ def email(desk, notebook, *options):
     return desk.run("qcourse", "grade", "qtable", path, "--student", "11", *options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("later", [{"policy.png": PNG}, {"f.pdf": b"%PDF"}, {"link.html": b"x"}])
 def test_a_later_attempt_without_a_notebook_leaves_the_notebook(desk, later):
     desk.download({"a_11_901_f.ipynb": solved()}, name="frozenlake")
@@ -31,6 +30,7 @@ def test_a_later_attempt_without_a_notebook_leaves_the_notebook(desk, later):
     assert ("policy.png was not" in desk.feedback("11")) == ("policy.png" not in later)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loaded_before", [False, True])
 def test_next_weeks_download_does_not_hide_the_right_one(desk, loaded_before):
     right = {"a_11_901_f.ipynb": RIGHT}
@@ -39,6 +39,7 @@ def test_next_weeks_download_does_not_hide_the_right_one(desk, loaded_before):
     assert desk.scores() == {"11": "88"}
 
 
+@pytest.mark.slow
 def test_only_files_that_changed_are_unzipped_again(desk, monkeypatch):
     def work(answer):
         return solved("qtable", grid_reward=f"return {answer}")
@@ -56,6 +57,7 @@ def test_only_files_that_changed_are_unzipped_again(desk, monkeypatch):
     assert b"return 7" in (desk.root / "submitted/12/qtable/f.ipynb").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_loose_picture_gets_the_name_that_the_assignment_asks_for(desk):
     desk.edit_source(lambda notebook: notebook["metadata"]["qcourse"].update(hand_in=["a.png", "plan.png"]), "qtable")  # fmt: skip
     desk.download({"ada.ipynb": RIGHT, "ada.png": PNG, "bo.ipynb": RIGHT, "bo_plan.png": PNG})
@@ -70,6 +72,7 @@ def test_an_older_download_counts_only_by_force(desk):
     assert "a (11): grid_reward 0 to 6" in desk.download({"a_11_901_f.ipynb": RIGHT}, "--force")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["a_LATE_11_901_f.ipynb", "A B_11_assignsubmission_file/f.ipynb", "11.ipynb"]
 )
@@ -83,6 +86,7 @@ def test_a_replacement_stands_until_the_student_hands_in_again(desk, name):
     assert desk.scores()["11"] == "82"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a_11_901_f.ipynb", "11-5 - A - Sep 1, 2024 900 PM/f.ipynb"])
 def test_a_timestamp_that_a_person_wrote_stands(desk, name):
     desk.download({name: RIGHT})
@@ -112,12 +116,14 @@ def test_an_instructor_can_choose_an_attempt_and_the_choice_stands(desk):
     assert "No student" in desk.run("qcourse", "attempts", "qtable", "12", fails=True)
 
 
+@pytest.mark.slow
 def test_a_folder_that_is_edited_back_counts_as_it_is(desk):
     for notebook in RIGHT, WEAKER, RIGHT:
         desk.grade({"ada.ipynb": notebook, "bo.ipynb": RIGHT}, "qtable")
     assert desk.scores() == {"ada": "88", "bo": "88"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("survived", range(6))
 def test_no_attempt_is_lost_wherever_a_run_is_killed(desk, monkeypatch, survived):
     desk.download({"a_11_901_f.ipynb": WEAKER})

@@ -5,8 +5,6 @@ from bs4 import BeautifulSoup
 
 from tests.notebooks import answer_question, by_id, replacing, solved
 
-pytestmark = pytest.mark.slow
-
 SHEET = "Student,ID,qtable (7)\nPoints Possible,,100\nAda,11,\n"
 
 
@@ -34,6 +32,7 @@ def page(desk, name="qtable", student="11"):
     )
 
 
+@pytest.mark.slow
 def test_feedback_says_that_a_marker_changed_a_mark(marked):
     marked.mark_by_hand("11", "test_grid_reward", 0, name="qtable")
     assert marked.filled(SHEET)[1][2][2] == "88"
@@ -53,6 +52,7 @@ def test_an_overrule_does_not_hold_down_new_code(marked):
     assert marked.filled(SHEET)[1][2][2] == "97"
 
 
+@pytest.mark.slow
 def test_an_overrule_is_questioned_when_its_test_is_corrected(marked):
     marked.edit_source(replacing("test_table_bytes", "assert marks.agrees(inputs.sensors(marks.seed, 1, 1))", "assert table_bytes(1, 1, 0) == 0"))  # fmt: skip
     output = marked.run("qcourse", "grade", "qtable")
@@ -66,6 +66,7 @@ def test_an_overrule_is_questioned_when_its_test_is_corrected(marked):
     assert marked.filled(SHEET)[1][2][2] == "94"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [("build", "qtable"), ("report", "qtable")])
 def test_a_lowered_maximum_is_marked_again(marked, step):
     marked.edit_source(lambda nb: by_id(nb, "question1")["metadata"]["nbgrader"].update(points=3))
@@ -77,12 +78,14 @@ def test_a_lowered_maximum_is_marked_again(marked, step):
     assert (marked.scores(), waiting(marked)) == ({"11": "92"}, "")
 
 
+@pytest.mark.slow
 def test_old_marks_do_not_outlive_a_deleted_result(marked):
     (marked.root / "autograded/11/qtable/result.json").unlink()
     marked.download({"a_11_902_f.ipynb": solved("qtable", table_bytes="return 0")})
     assert (waiting(marked), marked.filled(SHEET)[1][2][2]) == ("question1 question2", "")
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_questioned_and_going_back_restores_it(marked):
     resaved = work(table_bytes="return 0")
     resaved["metadata"]["kernelspec"]["name"] = "other"
@@ -94,6 +97,7 @@ def test_only_what_changed_is_questioned_and_going_back_restores_it(marked):
     assert (marked.scores(), waiting(marked)) == ({"11": "94"}, "")
 
 
+@pytest.mark.slow
 def test_what_cannot_change_a_mark_leaves_it_final(marked):
     def autosave(notebook):
         notebook["metadata"]["language_info"] = {"name": "python", "version": "3.13"}
@@ -107,6 +111,7 @@ def test_what_cannot_change_a_mark_leaves_it_final(marked):
     assert marked.filled(SHEET)[1][2][2] == "94"
 
 
+@pytest.mark.slow
 def test_a_comment_on_a_cell_of_several_functions_names_them_all(desk):
     desk.download({"ada.ipynb": solved()}, name="frozenlake")
     with desk.gradebook() as book:

@@ -9,8 +9,9 @@ import pytest
 from qcourse.build.master import load_master
 from qcourse.course import Course
 from qcourse.errors import CourseError
-from qcourse.intake.load import load
+from qcourse.intake.load import take_in
 from qcourse.records.attempts import Attempts, stamp_in
+from qcourse.records.gradebook import changing_roster
 from qcourse.records.times import read_time
 from tests.notebooks import PNG, saved, solved, zipped
 
@@ -219,9 +220,12 @@ def test_a_download_is_recognised(course, instructor, tmp_path, layout, form):
         path.write_bytes(
             zipped({f"week 3/{n}": data for n, data in files.items()} | {"__MACOSX/._x": b""})
         )
-    intake = load(course, load_master(course, "frozenlake"), path)
-    assert (intake.system, intake.students, intake.new) == (layout.split(",")[0], 2, 2)
-    assert list(intake.unplaced) == ["stray.doc: its name fits no student"]
+    system = layout.split(",")[0]
+    where = path.name if system == "plain" else f"the {system} download"
+    said = take_in(course, load_master(course, "frozenlake"), path)
+    assert said == [f"Found 2 submissions in {where}: 2 new or changed."]
+    with changing_roster(course) as roster:
+        assert list(roster.decisions["frozenlake"].stray_files) == ["stray.doc: its name fits no student"]  # fmt: skip
     one, two = (Attempts(course, "frozenlake", student) for student in (first, second))
     assert {
         n.split("/")[-1] if d == PNG else d for n, d in one.files().items() if n != "receipt.txt"
@@ -236,7 +240,7 @@ def test_a_download_is_recognised(course, instructor, tmp_path, layout, form):
         time,
         "Canvas" in layout,
     )
-    assert load(course, load_master(course, "frozenlake"), path).new == 0
+    assert "0 new" in take_in(course, load_master(course, "frozenlake"), path)[0]
 
 
 @pytest.mark.parametrize(
@@ -260,7 +264,7 @@ def test_a_download_is_recognised(course, instructor, tmp_path, layout, form):
     ],
 )
 def test_plain_folders_are_not_mistaken_for_something_else(course, instructor, files, students):
-    load(
+    take_in(
         course,
         load_master(course, "frozenlake"),
         instructor.receive(dict.fromkeys(files, solved())),
@@ -270,7 +274,7 @@ def test_plain_folders_are_not_mistaken_for_something_else(course, instructor, f
 
 def test_a_backslash_in_a_folders_name_is_no_separator(course, instructor):
     files = {f"CAMPUS\\{name}/f.ipynb": solved() for name in ("ann", "bob")}
-    load(course, load_master(course, "frozenlake"), instructor.receive(files))
+    take_in(course, load_master(course, "frozenlake"), instructor.receive(files))
     assert sorted(name[9:] for name in course.students()) == ["CAMPUS_ann", "CAMPUS_bob"]
 
 
@@ -305,11 +309,13 @@ def test_a_timestamp_is_read_with_its_zone(text):
 
 
 def test_an_older_download_does_not_replace_later_work(course, instructor, tmp_path):
-    load(course, load_master(course, "frozenlake"), instructor.receive({"a_11_905_f.ipynb": NEW}))
+    take_in(
+        course, load_master(course, "frozenlake"), instructor.receive({"a_11_905_f.ipynb": NEW})
+    )
     older = instructor.receive(
         {"a_11_901_f.ipynb": OLD, "b_12_902_timestamp.txt": b"2001-01-01"}, tmp_path / "older"
     )
-    assert load(course, load_master(course, "frozenlake"), older).passed_over == ["11"]
+    assert "counts for 11." in take_in(course, load_master(course, "frozenlake"), older)[1]
     assert Attempts(course, "frozenlake", "11").files() == {"f.ipynb": NEW}
     assert stamp_in(Attempts(course, "frozenlake", "12").folder) == ""
 

@@ -16,8 +16,8 @@ from qcourse.grading.layout import lay_out
 from qcourse.handmarks.alike import in_order
 from qcourse.handmarks.answers import without_name
 from qcourse.handmarks.pages import lighter, share_out
-from qcourse.handmarks.rubric import read_rubric
-from qcourse.handmarks.versions import Lineage, Version
+from qcourse.records.hand_marks import DISAGREE, Basis, History, Rubric, Value, Version, hand_mark
+from qcourse.records.rubric import read_rubric
 from qcourse.reports.typeset import typeset
 from tests.notebooks import PNG, SCRIPT, answer_question, blank, by_id, cell, insert
 
@@ -46,16 +46,24 @@ def test_a_rubric_is_never_half_read(model):
     assert read_rubric(model) == (model, {})
 
 
-@given(st.lists(st.integers(0, 2), min_size=1, max_size=6), st.randoms())
-def test_a_markers_newest_version_holds_in_any_order(values, rng):
-    ids = [str(at) for at in range(len(values))]
-    versions = [Version(ids[at], ids[:at], "a", value) for at, value in enumerate(values)] * 2
-    lineage = Lineage.read(None, None, "")
-    rng.shuffle(versions)
-    for version in versions:
-        lineage = Lineage.read(lineage.stored(), lineage.current.value, "")
-        lineage.offer([version])
-    assert (lineage.current.value, lineage.disputed) == (values[-1], [])
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=4), min_size=1, max_size=3), st.randoms())  # fmt: skip
+def test_each_markers_newest_version_holds_in_any_order(markers, rng):
+    now, history, files = Basis("answer", None, 2), History(), []
+    for marker, scores in enumerate(markers):
+        ids = [f"{marker}.{at}" for at in range(len(scores))]
+        files += [(Version(ids[at], "", Value(extra=n), now), ids[:at]) for at, n in enumerate(scores)]  # fmt: skip
+    for version, replaces in rng.sample(files * 2, 2 * len(files)):
+        history.take(version, replaces)
+    found, newest = hand_mark(history, now, Rubric(2, {}, {})), {scores[-1] for scores in markers}
+    assert (found.doubt, found.value.extra in newest) == (DISAGREE * (len(newest) > 1), True)
+
+
+@given(st.dictionaries(st.sampled_from("abcd"), st.integers(-3, 4), min_size=1), st.integers(-5, 5), st.randoms())  # fmt: skip
+def test_what_feedback_lists_adds_up_to_the_score(items, extra, rng):
+    rubric = Rubric(5, items, {})
+    value = Value(dict(rng.sample(sorted(items.items()), rng.randint(1, len(items)))), extra=extra)
+    expected = min(max(rubric.start + sum(value.ticks.values()) + extra, 0), 5)
+    assert rubric.start + sum(rubric.lines(value).values()) == rubric.score(value) == expected
 
 
 @given(st.lists(st.booleans(), max_size=40), st.integers(1, 7))

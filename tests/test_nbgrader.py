@@ -2,15 +2,17 @@
 
 import csv
 import json
+import logging
 import stat
 
 import pytest
+from nbgrader.apps.api import NbGraderAPI
 
+from tests import marking
 from tests.kernels import without_demos
 from tests.notebooks import by_id, cell, replacing, saved, solved
 
-pytestmark = pytest.mark.slow
-
+graded = marking.graded
 RIGHT, WEAKER = solved("qtable"), solved("qtable", grid_reward="return 0")
 
 
@@ -61,18 +63,51 @@ def test_a_resubmission_is_neither_shown_as_graded_nor_released(desk):
     assert "82" not in desk.feedback("bo", "qtable").partition("<body>")[2]
 
 
+def test_no_mark_stays_final_or_is_released_after_the_tests_change(graded):
+    (exchange := graded.root.with_name("exchange")).mkdir()
+    assert graded.filled(marking.SHEET)[1][-1][2] == "0"
+    graded.edit_source(replacing("test_table_bytes", "marks.seed, 1, 1", "marks.seed, 1, 2"))
+    outcome = graded.formgrader("release_feedback", "qtable")
+    assert (outcome["success"], "Nothing was released" in outcome["log"]) == (False, True)
+    assert not [*exchange.rglob("*.html"), *graded.root.glob("reports/qtable/*-filled.csv")]
+    assert {row["status"] for row in graded.grades("qtable").values()} == {"out-of-date"}
+    assert "out of date" in graded.run("qcourse", "report", "qtable", fails=True)
+
+
+def test_formgraders_lists_have_the_scores_of_every_other_page(graded):
+    graded.configure("c.QCourse.late_policy = {'percent_per_day': 10}")
+    graded.run("qcourse", "due", "qtable", "2020-01-01 12:00")
+    graded.mark_by_hand("12", "question1", 5, name="qtable")
+    graded.download({"b_12_912_f.ipynb": marking.work("Another answer.")})
+    graded.run("qcourse", "attempts", "qtable", "12", "--time", "2020-01-01 13:00")
+    assert (graded.scores()["12"], listed(graded)["12"]) == ("78", 78)
+    rows = graded.formgrader("get_notebook_submissions", "qtable", "qtable")
+    assert [row["score"] for row in rows if row["student"] == "12"] == [78]
+
+
+@pytest.mark.slow
+def test_generate_ends_in_a_few_lines(desk, monkeypatch):
+    desk.edit_source(without_demos)
+    monkeypatch.setattr(NbGraderAPI.log_level, "default_value", logging.DEBUG)  # as in a server
+    outcome = desk.formgrader("generate_assignment", "qtable")
+    assert outcome["success"] and outcome["log"].count("\n") < 30, outcome["log"][:3000]
+
+
+@pytest.mark.slow
 def test_late_canvas_work_is_shown_as_graded(desk):
     desk.run("nbgrader", "db", "assignment", "add", "qtable", "--duedate=2024-09-24 21:00:00 UTC")
     desk.download({"a_LATE_11_901_f.ipynb": RIGHT})
     assert listed(desk) == {"11": 88}
 
 
+@pytest.mark.slow
 def test_autograde_fails_for_a_damaged_file_and_names_the_cause(desk):
     collect(desk, "ada", saved(RIGHT)[:900])
     outcome = desk.formgrader("autograde", "qtable", "ada")
     assert (outcome["success"], "cut short" in outcome["log"]) == (False, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [
@@ -88,6 +123,7 @@ def test_generate_makes_the_builds_checks_and_keeps_the_release(desk, fault):
     assert release.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_notebook_of_ours_under_another_name_is_refused(desk):
     (desk.root / "source/qtable").rename(desk.root / "source/week1")
     desk.receive({"submitted/ada/week1/qtable.ipynb": RIGHT}, desk.root)
@@ -97,6 +133,7 @@ def test_a_notebook_of_ours_under_another_name_is_refused(desk):
     assert "Rename it" in desk.run("qcourse", "grade", "week1", fails=True)
 
 
+@pytest.mark.slow
 def test_a_pattern_takes_every_assignment_with_work_and_export_has_each(desk, essay):
     collect(desk, "ada", RIGHT)
     collect(desk, "bo", RIGHT | {"cells": [*RIGHT["cells"], cell("My answers.", "markdown")]})
@@ -118,6 +155,7 @@ def test_a_pattern_takes_every_assignment_with_work_and_export_has_each(desk, es
     assert "\nada,,7,,,88,95," in (desk.root / "reports/course.csv").read_text()
 
 
+@pytest.mark.slow
 def test_excluded_students_are_left_out_by_every_route(desk):
     desk.configure("c.CourseDirectory.student_id_exclude = 'bo'")
     desk.download({"ada.ipynb": RIGHT, "bo.ipynb": RIGHT})
@@ -128,6 +166,7 @@ def test_excluded_students_are_left_out_by_every_route(desk):
     ]
 
 
+@pytest.mark.slow
 def test_a_student_who_must_not_be_created_is_named(desk):
     desk.configure("c.Autograde.create_student = False")
     with desk.gradebook() as book:
@@ -140,6 +179,7 @@ def test_a_student_who_must_not_be_created_is_named(desk):
     assert desk.scores() == {"ada": "88", "bo": ""}
 
 
+@pytest.mark.slow
 def test_hooks_groupshared_and_feedback_for_one_student(desk):
     desk.configure(
         "def note(when):",
@@ -158,6 +198,7 @@ def test_hooks_groupshared_and_feedback_for_one_student(desk):
     assert (desk.root / "log").read_text() == "before ada;before bo;after ada;after bo;feedback bo;"
 
 
+@pytest.mark.slow
 def test_the_solution_runs_without_qcourse(desk):
     desk.edit_source(without_demos)
     desk.run("qcourse", "build", "qtable")

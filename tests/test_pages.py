@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests import marking
 from tests.browser import chromium, expect, formgrader, jupyterlab, menu, new_page, picture, press
 from tests.notebooks import ROOT, by_id, hostile, saved, solved
 
@@ -118,6 +119,29 @@ def test_formgrader_shows_the_true_state_of_each_submission(instructor, lab):
         banners += desk.get_by_text("This work could not be graded").count()
         desk.locator(".breadcrumb a", has_text="qtable").last.click()
     assert banners == 1
+
+
+def test_formgrader_typesets_answers_and_generate_is_brief(instructor, lab):
+    instructor.grade({"ada.ipynb": marking.download()["madeupada_11_901_f.ipynb"]}, "qtable")
+    instructor.grade({"mal.ipynb": hostile()})
+    desk = formgrader(page := lab())
+    for name in "frozenlake", "qtable":
+        desk.get_by_role("link", name="Manual Grading").click()
+        desk.get_by_role("link", name=name).click()
+        desk.locator("tbody").get_by_role("link", name=name).click()
+        desk.get_by_role("link", name="Submission #1").click()
+        (answer := desk.locator(".nbgrader_cell", has=desk.locator("#question1"))).wait_for()
+        if name == "frozenlake":
+            assert "<script>alert(1)</script>" in answer.inner_text()
+            desk.locator(".breadcrumb a").first.click()
+    expect(answer.locator("img")).to_have_js_property("naturalWidth", 360)
+    expect(answer.locator("strong")).to_have_text("maximum is too high")
+    expect(answer.locator("math[display]")).to_be_visible()
+    expect(desk.get_by_text("4   0.51")).to_be_visible()
+    answer.scroll_into_view_if_needed()
+    picture(page, "formgrader-answer")
+    assert page.alerts == []
+    assert press(formgrader(lab()), "qtable", "assign").count("\n") < 30
 
 
 def test_generate_refuses_a_leak_and_keeps_the_release(instructor, lab):

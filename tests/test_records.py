@@ -4,22 +4,26 @@ import dataclasses
 from datetime import datetime
 
 import pytest
+from nbgrader.coursedir import CourseDirectory
+from traitlets.config import Config
 
+from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADED, Autograded, AutoMark
 from qcourse.intake.load import _safe
-from qcourse.records.facts import BookEntry, HandMark, bases
+from qcourse.records.hand_marks import FORMGRADER, History, Value, Version
+from qcourse.records.mark_scheme import MarkScheme
 from qcourse.records.scorecard import EXCUSED, MISSING, Scorecard, add_up, of_an_absentee
 from qcourse.records.times import shown_time
 from qcourse.reports.class_files import as_text
 from qcourse.reports.feedback_formats import without_gallery
 from qcourse.reports.overview import by_exercise, histogram
 from qcourse.reports.sheets import read_sheet
-from qcourse.reports.tiers import tier_of, tiers_reached
+from qcourse.reports.tiers import reaches, tier_of
 
 
-def card(student, name="", source="plain", status=GRADED, **more):
-    return Scorecard(student, name, student, source, Autograded(status), BookEntry(), [], **more)
+def card(student, status=GRADED, **more):
+    return Scorecard(student, student, "", Autograded(status), **more)
 
 
 @pytest.fixture
@@ -32,9 +36,12 @@ def scored(masters):
         accepted = more.pop("accepted", "")
         marks = {name: AutoMark(value) for name, value in points.items()}
         made.result = Autograded(GRADED, [], marks, written=dict(written), **more)
+        scheme = MarkScheme(Course(CourseDirectory(), Config()), master, {})
+        made.entry.histories = {cell: History() for cell in scheme.rubrics}
         for name, score in dict(hand).items():
-            made.entry.hand_marks[name] = HandMark(score, None, bases(master, made.result)[name])
-        add_up(master, made, lambda *_: penalty, accepted)
+            given = Version(name, FORMGRADER, Value(extra=score), scheme.bases(made.result)[name])
+            made.entry.histories[name].take(given)
+        add_up(scheme, made, lambda *_: penalty, accepted)
         return made
 
     return make
@@ -57,17 +64,16 @@ def test_an_excused_student_gets_no_zero(masters, status, score):
 
 
 def test_a_tier_is_open_while_a_mark_that_it_needs_waits(masters, scored):
+    cards = [scored({"test_grid_reward": n}) for n in (6, 0, None)]
     found = [
-        tiers_reached(masters["qtable"], scored({"test_grid_reward": n})) for n in (6, 0, None)
+        [reaches(masters["qtable"], one, tier) for tier in ("Pass", "Excellent")] for one in cards
     ]
-    assert found == [
-        {"Pass": True} | rest for rest in ({"Excellent": True}, {"Excellent": False}, {})
-    ]
+    assert found == [[True, True], [True, False], [True, None]]
 
 
 def test_a_band_begins_at_its_own_percentage(masters, scored):
     about = {"metadata": {"qcourse": {"tiers": [{"name": "A", "score": 88}]}}}
-    master = dataclasses.replace(masters["qtable"], notebook=about)
+    master = dataclasses.replace(masters["qtable"], notebook=masters["qtable"].notebook | about)
     assert [tier_of(master, scored(penalty=n)).name for n in (0, 0.5)] == ["A", "Not yet"]
 
 

@@ -14,7 +14,6 @@ from qcourse.errors import CourseError, GraderFault
 from qcourse.grading.appeal import failing_inputs
 from qcourse.grading.model import GRADED, Autograded
 from qcourse.grading.submission import choose
-from qcourse.records.facts import BookEntry
 from qcourse.records.lateness import penalty_of
 from qcourse.records.scorecard import Scorecard
 from qcourse.records.times import read_time, shown_time
@@ -25,8 +24,8 @@ POLICY = {"percent_per_day": 10, "grace_minutes": 15, "cap_percent": 25}
 HOUR = 3600
 
 
-def card(student, name="", source="Brightspace", **more):
-    return Scorecard(student, name, student, source, Autograded(GRADED), BookEntry(), [], **more)
+def card(student, **more):
+    return Scorecard(student, student, "", Autograded(GRADED), **more)
 
 
 def course_with(**settings):

@@ -43,7 +43,10 @@ class Week:
         code, *answers = student.work
         if cell == "test_grid_reward":
             return code, 6 if code == "right" or not self.strict else 4
-        return answers[CELLS.index(cell) - 1], self.maximum if cell == "question1" else 6
+        # Under a blank answer, a marker is shown the other one.
+        return answers[CELLS.index(cell) - 1] or tuple(
+            answers
+        ), self.maximum if cell == "question1" else 6
 
     def expected(self, student):
         """The state, and the score if it is final."""

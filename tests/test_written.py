@@ -5,6 +5,7 @@ import json
 import pytest
 
 from qcourse.grading.grade import grade
+from qcourse.grading.prose import prose_in_code
 from tests.conftest import result_of
 from tests.exports import EXPORTS
 from tests.notebooks import (
@@ -89,6 +90,20 @@ ELSEWHERE = {
 def test_text_that_may_answer_a_question_is_shown_at_it(masters, kind):
     shown = at_each_question(masters["frozenlake"], ELSEWHERE[kind]())
     assert [TEXT in text for text in shown] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("code", "prose"),
+    [
+        ("def f():\n    # greedy action\n    # pick a random action with probability epsilon\n    return 'no luck'", []),
+        ("plt.title('My own plot')  # plot the results", []),
+        ("def f():\n    # Q1: left is safe\n    pass", ["Q1: left is safe"]),
+        ("answer2 = 'too early'", ["too early"]),
+        ("# going left never slips into\n# the hole", ["going left never slips into", "the hole"]),
+    ],
+)  # fmt: skip
+def test_a_note_on_the_code_is_no_prose(code, prose):
+    assert list(prose_in_code(code)) == prose
 
 
 def test_text_without_spaces_is_prose_too(masters):

@@ -14,12 +14,12 @@ def _path(course: Course, name: str, title: str) -> Path:
 
 
 def earlier_wording(
-    course: Course, name: str, title: str, current: source.JSON
+    course: Course, name: str, title: str, current: source.JSON, *also: Path
 ) -> dict[str, list[str]]:
     """By cell, the texts that students may have been given and that `current` does not have."""
     path, release = _path(course, name, title), course.notebook("release", name, title)
     texts: dict[str, list[str]] = json.loads(path.read_bytes()) if path.exists() else {}
-    for cell in source.read_source(release)["cells"] if release.exists() else ():
+    for cell in (c for p in (release, *also) if p.exists() for c in source.read_source(p)["cells"]):
         texts.setdefault(cell["id"], []).extend([cell["source"]] * (not source.is_set_up(cell)))
     now = {cell["source"] for cell in current["cells"]}
     found = {
@@ -29,8 +29,8 @@ def earlier_wording(
     return {cell: own for cell, own in found.items() if own}
 
 
-def remember(course: Course, name: str, title: str, new: source.JSON) -> None:
-    """Call this before `new` replaces the release."""
+def remember(course: Course, name: str, title: str, new: source.JSON, *also: Path) -> None:
+    """Call this before `new` replaces the release. `also` are other releases that went out."""
     path = _path(course, name, title)
-    if (texts := earlier_wording(course, name, title, new)) or path.exists():
+    if (texts := earlier_wording(course, name, title, new, *also)) or path.exists():
         write_whole(path, json.dumps(texts, indent=1, ensure_ascii=False).encode())

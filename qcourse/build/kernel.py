@@ -1,5 +1,6 @@
 """Run a notebook in a real kernel, as Run All does."""
 
+import logging
 import os
 import sys
 import tempfile
@@ -18,18 +19,21 @@ from qcourse.errors import CourseError
 from qcourse.grading.side_files import HOW_TO_HAND_OUT
 
 CELL_SECONDS = 600
+# Formgrader would show a line for each message of the kernel.
+QUIET = logging.Logger("kernel", logging.WARNING)
 
 
 def run_all(notebook: source.JSON, folder: Path, python: str = sys.executable, **env: str) -> Any:
     """The notebook with its outputs, errors included. Raises CourseError if a cell never ends."""
     node, started = nbformat.from_dict(notebook), []
     with tempfile.TemporaryDirectory() as private:
-        manager = AsyncKernelManager(transport="ipc", ip=f"{private}/kernel")
+        manager = AsyncKernelManager(transport="ipc", ip=f"{private}/kernel", log=QUIET)
         command = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         manager._kernel_spec = KernelSpec(argv=command, language="python")
         client = NotebookClient(
             node,
             km=manager,
+            log=QUIET,
             record_timing=False,
             timeout=CELL_SECONDS,
             allow_errors=True,

@@ -136,7 +136,7 @@ def _master(
         solution=[c["source"] for c in source.code_cells(notebook) if not source.is_test(c)],
         tests=tests,
         questions=[
-            Question(source.name_of(c), source.points_of(c), i, bool(role.get("task")))
+            Question(source.name_of(c), source.points_of(c), i, bool(role.get("task")), c["source"])
             for i, c in enumerate(notebook["cells"])
             if (role := source.role(c)).get("task") or (role.get("grade") and role.get("solution"))
         ],

@@ -68,13 +68,13 @@ def extend(
             book.decisions.extensions[student] = extension
             card = one_called(student, score_class(book))
         pipeline.report(book)
-    given = "an extension" if any(extension) else "no extension"
-    date = f" It is due at {with_zone(card.due)}." if card and card.due else ""
-    say([f"{card.who if card else student} has {given} for {assignment}.{date}"])
-    if card and not card.is_absent:
-        say([mark_of(card)])
-    elif any(extension) and not card:
-        say([f"Nobody is known as {student!r} yet. It applies once somebody is."])
+    given = f"has {'an' if any(extension) else 'no'} extension for {assignment}."
+    if card:
+        date = f" It is due at {with_zone(card.due)}." if card.due else ""
+        say([f"{card.who} {given}{date}", *[mark_of(card)] * (not card.is_absent)])
+    else:
+        unknown = f" Nobody is known as {student!r} yet. It applies once somebody is."
+        say([f"{student} {given}{unknown * any(extension)}"])
 
 
 @click.command()

@@ -21,13 +21,11 @@ def mark(assignment: str, split: int) -> None:
     """Write pages for marking the written answers, and the functions that wait for a person."""
     from qcourse import pipeline
     from qcourse.handmarks.pages import write_pages
-    from qcourse.handmarks.take_in import take_marks
 
     with working_on(assignment) as (course, master):
         course.refuse_if_ungraded(assignment)
-        say(take_marks(course, master, []))
         pipeline.refuse_if_out_of_date(book := pipeline.record(course, master))
-        say(write_pages(course, master, book.cards, split))
+        say(write_pages(book, split))
 
 
 def _term(partial: bool) -> None:
@@ -89,8 +87,8 @@ def report(
 
     with working_on(assignment) as (course, master):
         course.refuse_if_ungraded(assignment)
-        said = take_marks(course, master, marks)
         with pipeline.recording(course, master) as book:
+            said = take_marks(book, marks)
             if missing_zero is not None:
                 book.decisions.missing_zero = missing_zero
             if table := sheet and read_sheet(sheet, assignment, column, book.decisions.columns):

@@ -72,11 +72,10 @@ def attempts(
             known.choose(use)
         if handed_in:
             known.set_time(handed_in)
-        if use is not None or accept:
+        say([f"{n}. {known.described(one, course.zone)}" for n, one in enumerate(known.all, 1)])
+        if use is not None or handed_in or accept:
             with changing_roster(course) as roster:
                 decisions = roster.decisions_for(assignment)
                 decisions.chosen += [student] * (use is not None)
                 decisions.accepted |= {student: known.digest()} if accept else {}
-        say(known.listing(course.zone))
-        if use is not None or handed_in or accept:
             grade_and_say(course, master, student)

@@ -39,6 +39,7 @@ class Cell:
     figures: list[Figure] = field(default_factory=list)
     ticks: list[str] = field(default_factory=list)  # the self-checks that its output shows passed
     attached: dict[str, list[Figure]] = field(default_factory=dict)  # those that have a name
+    printed: str = ""  # the text of its saved output
 
 
 def figure(data: bytes) -> list[Figure]:
@@ -75,6 +76,14 @@ def _figures_in(bundle: Any) -> list[Figure]:
     return [one for kind in PICTURES.values() for one in _decoded(_text(_get(bundle, kind)))]
 
 
+def _printed(output: Any) -> str:
+    """Without warnings and progress bars, and without the stand-ins for figures and widgets."""
+    plain = _text(_get(output, "data", "text/plain"))
+    if _get(output, "name") == "stdout":
+        return _text(_get(output, "text"))
+    return "" if not plain or plain.startswith(("<", "[<")) or "%|" in plain else f"{plain}\n"
+
+
 def read_cell(raw: dict[str, Any]) -> Cell:
     source = _text(raw.get("source"))
     outputs, attachments = raw.get("outputs"), raw.get("attachments")
@@ -98,7 +107,7 @@ def read_cell(raw: dict[str, Any]) -> Cell:
     )
     kind = "code" if raw.get("cell_type") == "code" else "text"
     known = tuple(label for label in labels if isinstance(label, str))
-    return Cell(kind, source, known, figures, ticks, attached)
+    return Cell(kind, source, known, figures, ticks, attached, "".join(map(_printed, outputs)))
 
 
 def _check_items(name: str, data: bytes, most: int) -> None:

@@ -16,7 +16,7 @@ from qcourse.grading.model import (
     engine_digest,
 )
 from qcourse.grading.notebook_process import forget_sandboxes
-from qcourse.grading.prose import prose_in_files
+from qcourse.grading.prose import output_of, prose_in_files
 from qcourse.grading.rebuild import rebuild
 from qcourse.grading.submission import Submission, choose
 from qcourse.grading.trial import prove_tests, tried
@@ -63,7 +63,7 @@ def _graded(master: Master, files: Files) -> tuple[Autograded, list[bytes]]:
         for field in "notes", "unplaced", "missing":
             known = getattr(whole, field)
             known += [text for text in getattr(result, field) if text not in known]
-        for field in "auto_marks", "code", "written":
+        for field in "auto_marks", "code", "written", "outputs":
             for name, value in getattr(result, field).items():
                 getattr(whole, field)[master.qualified(notebook.title, name)] = value
     return whole, rebuilt
@@ -90,6 +90,11 @@ def _graded_notebook(master: Master, submission: Submission) -> tuple[Autograded
     own_files = {n: data for n, data in submission.beside.items() if n not in master.files}
     layout = lay_out(master, submission.cells, submission.pictures)
     result.unplaced = [*layout.unplaced, *prose_in_files(own_files, unasked)]
+    result.outputs = {
+        master.notebook["cells"][index]["id"]: output_of(cells)
+        for index, cells in sorted(layout.with_output.items())
+        if cells
+    }
     answers = {q.id: "\n\n".join(layout.answers.get(q.index, [])) for q in master.questions}
     wrote_anything = result.unplaced or any(answers.values())
     result.written = {q.id: answers[q.id] for q in master.questions if wrote_anything or q.is_task}

@@ -14,6 +14,7 @@ from qcourse.grading.plans import without_helpers
 from qcourse.grading.prose import prose_in_code
 from qcourse.lexing import blocks, defined_in, squeezed
 from qcourse.sandbox.policy import SET_UP
+from qcourse.source import is_test
 
 TITLE_ALONE = re.compile(r"# ?@title.*+(?:\s*+#.*+){,2}\s*+")  # the comments above the helpers
 COLAB_BADGE = re.compile(r'<a [^>]*+><img [^>]*alt="Open In Colab"/></a>')
@@ -30,6 +31,7 @@ class Layout:
     answers: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     extras: dict[int, list[Cell]] = field(default_factory=lambda: defaultdict(list))
     figures: dict[int, list[Figure]] = field(default_factory=lambda: defaultdict(list))
+    with_output: dict[int, list[Cell]] = field(default_factory=lambda: defaultdict(list))
     unplaced: list[str] = field(default_factory=list)  # prose that belongs to no question
 
 
@@ -72,6 +74,7 @@ class _Matcher:
         self.wordings = [
             [c.source, *master.earlier.get(i, ())] for c, i in zip(masters, ids, strict=True)
         ]
+        self.tests = {i for i, cell in enumerate(master.notebook["cells"]) if is_test(cell)}
         texts = [(index, text) for index, own in enumerate(self.wordings) for text in own]
         self.unchanged = {squeezed(text): index for index, text in texts}
         gone = (own for cell, own in master.earlier.items() if cell not in ids)
@@ -112,6 +115,8 @@ class _Matcher:
             for piece in self._pieces(cell):
                 self._add_text(piece, self.pictures | cell.attached)
         self.layout.figures[self.place] += cell.figures
+        if cell.kind == "code" and self.tests.isdisjoint([same, self._labelled(cell)]):
+            self.layout.with_output[self.place] += [cell] * bool(cell.figures or cell.printed)
 
     def _same(self, source: str) -> int | None:
         """The master cell with this very text, unless several begin alike."""

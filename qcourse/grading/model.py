@@ -58,6 +58,7 @@ class Question:
     points: float
     index: int  # among the master's cells
     is_task: bool  # nbgrader's task cells have no answer of their own
+    source: str = ""  # the cell as its author wrote it, with the model answer and the rubric
 
 
 class Verdict(NamedTuple):
@@ -280,6 +281,7 @@ class Autograded:
     missing: list[str] = field(default_factory=list)  # files that were asked for
     from_source: str = ""  # what it holds that only the source notebook should
     seed: int = 0
+    outputs: dict[str, str] = field(default_factory=dict)  # by cell: saved output, as markdown
     submission: str = ""  # a digest of the files
     grader: str = ""  # a digest of all else that the marks depend on
 

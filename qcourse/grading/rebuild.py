@@ -7,15 +7,16 @@ from typing import Any
 from qcourse.grading.document import Figure
 from qcourse.grading.layout import Layout
 from qcourse.grading.model import Autograded, AutoMark, Master
+from qcourse.grading.prose import printed_by
 
 JSON = dict[str, Any]
+AS_TYPED = '<pre style="white-space:pre-wrap;word-break:normal;font-family:inherit;margin:0">'
 
 
 def _inert(text: str) -> str:
     """Markdown that shows the text as typed. Formgrader would run any HTML in it."""
-    style = "white-space:pre-wrap;word-break:normal;font-family:inherit;margin:0"
     shown = html.escape(text, quote=False).translate({ord(c): f"&#{ord(c)};" for c in "[`"})
-    return f'<pre style="{style}">{shown}</pre>'
+    return f"{AS_TYPED}{shown}</pre>"
 
 
 def _markdown(source: str) -> JSON:
@@ -81,6 +82,9 @@ def rebuild(
                 if extra.kind == "code"
                 else _markdown(f"**Added by the student:**\n\n{_inert(extra.source)}")
             )
+        if printed := printed_by(layout.with_output.get(index, [])):
+            stream = {"output_type": "stream", "name": "stdout", "text": printed}
+            cells.append(_code("# What it printed, as submitted", [stream]))
         if figures := layout.figures.get(index):
             cells.append(_figures("The student's own output", figures))
     cells += [

@@ -43,12 +43,14 @@ STAFF = re.compile(r"(?i)teach|instructor|\bta\b|observer|designer|grader|manage
 def _kinds(heading: Row) -> list[str]:
     """What each column holds. It is empty for a column of anything else."""
     titles = ["".join(words(cell[:100])) for cell in heading]
-    kinds = [next((k for k, p in HEADINGS.items() if re.fullmatch(p, t)), "") for t in titles]
-    is_from_canvas = bool({"sisloginid", "sisuserid"} & set(titles))
-    pairs = list(zip(titles, kinds, strict=True))
-    # A bare "No." counts the rows.
-    pairs = [(title, "" if title in ("no", "nr", "num") else kind) for title, kind in pairs]
-    return [CANVAS if is_from_canvas and title == "id" else kind for title, kind in pairs]
+    # A bare "No." counts the rows. Beside Canvas's other columns, "ID" is Canvas's own number.
+    special = dict.fromkeys(["no", "nr", "num"], "") | (
+        {"id": CANVAS} if {"sisloginid", "sisuserid"} & set(titles) else {}
+    )
+    return [
+        special.get(title, next((k for k, p in HEADINGS.items() if re.fullmatch(p, title)), ""))
+        for title in titles
+    ]
 
 
 def _read_row(kinds: list[str], row: Row) -> tuple[Person, dict[str, str]]:

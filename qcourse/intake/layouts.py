@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
@@ -32,8 +32,6 @@ class Claim:
     email: str = ""
 
 
-Naming = Callable[[list[Entry]], Iterator[Claim]]
-
 CANVAS = re.compile(
     r"(?:(?P<late>LATE_)?anon_(?P<anon>[^\W_]+)|(?P<name>.*?)(?P<flag>_LATE|_late)?_(?P<id>[1-9]\d*))"
     r"_(?:(?P<attachment>[1-9]\d*)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
@@ -44,6 +42,7 @@ MOODLE = re.compile(
 BLACKBOARD = re.compile(  # the word is "attempt", in the course's language
     r"(?P<who>.+)_(?P<word>[^\d_]+)_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))"
 )
+RECEIPT = re.compile(r"[^:\n]+: *(.*) \((.+)\)")  # Blackboard's begins "Name: Ada (ada1)"
 BRIGHTSPACE = re.compile(
     r"(?P<address>(?P<id>\d+)-\d+) - (?P<name>.+?) ?- "
     r"(?P<day>(?:[\w.,]+ ){2,5}?\d{4}|[\d./-]{8,10}),? "
@@ -89,15 +88,16 @@ def moodle(entries: list[Entry]) -> Iterator[Claim]:
 
 def blackboard(entries: list[Entry]) -> Iterator[Claim]:
     """A title and a username can both hold underscores. A receipt tells where they part."""
-    files, people = list(_matching(BLACKBOARD, entries)), {}
+    files = list(_matching(BLACKBOARD, entries))
     if len({found["word"] for _, found, _ in files}) > 1:  # names, as in lab_ada_<time>_x.ipynb
         return
-    for entry, found, parts in files:
-        if not parts and entry.size < 1 << 20:
-            receipt = entry.read().decode("utf-8-sig", "replace")
-            person = re.match(r"[^:\n]+: *(.*) \((.+)\)", receipt)
-            if person and found["who"].endswith(f"_{person[2]}"):
-                people[found["who"]] = person[2], person[1]
+    people = {
+        found["who"]: (person[2], person[1])
+        for entry, found, parts in files
+        if not parts and entry.size < 1 << 20
+        if (person := RECEIPT.match(entry.read().decode("utf-8-sig", "replace")))
+        if found["who"].endswith(f"_{person[2]}")
+    }
     titles = [who.removesuffix(username) for who, (username, _) in people.items()]
     words = (who.split("_")[:-1] for who in titles or [found["who"] for _, found, _ in files])
     shared = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
@@ -115,21 +115,22 @@ def _brightspace_time(found: re.Match[str]) -> datetime | None:
     return time and time + timedelta(seconds=min(int(found["again"] or 0), 59))
 
 
-def brightspace(entries: list[Entry]) -> Iterator[Claim]:
-    files = list(_matching(BRIGHTSPACE, entries))
-    for entry, found, parts in files:
-        if parts:
-            yield Claim(
-                entry,
-                found["id"],
-                parts,
-                found["name"],
-                _brightspace_time(found),
-                order=entry.modified,
-                attempt=entry.parts[0].removesuffix(found["file"] or ""),
-                address=found["address"],
-            )
-    yield from (Claim(entry) for entry in entries if files and entry.name == "index.html")
+def brightspace(entries: list[Entry]) -> list[Claim]:
+    claims = [
+        Claim(
+            entry,
+            found["id"],
+            parts,
+            found["name"],
+            _brightspace_time(found),
+            order=entry.modified,
+            attempt=entry.parts[0].removesuffix(found["file"] or ""),
+            address=found["address"],
+        )
+        for entry, found, parts in _matching(BRIGHTSPACE, entries)
+        if parts
+    ]
+    return claims + [Claim(entry) for entry in entries if claims and entry.name == "index.html"]
 
 
 def gradescope(entries: list[Entry]) -> Iterator[Claim]:
@@ -159,7 +160,7 @@ def gradescope(entries: list[Entry]) -> Iterator[Claim]:
         raise CourseError(f"submission_metadata.yml cannot be read: {error}") from None
 
 
-SYSTEMS: dict[str, Naming] = {
+SYSTEMS: dict[str, Callable[[list[Entry]], Iterable[Claim]]] = {
     "Gradescope": gradescope,
     "Moodle": moodle,
     "Blackboard": blackboard,
@@ -180,21 +181,20 @@ def _owner(filename: str, master: Master) -> str:
 
 def by_own_names(entries: list[Entry], master: Master) -> Iterator[Claim]:
     """`<student>.ipynb` files and `<student>/` folders, also in nbgrader's own layout."""
-    assignment = master.name
     wanted = [PurePosixPath(name).stem for name in master.settings.get("hand_in", [])]
     picture = re.compile(rf"(.+?)(?:[ _.-]+({'|'.join(map(re.escape, wanted))}))?\.(png|jpe?g)")
-    nested = {e.parts[0] for e in entries if len(e.parts) > 2 and e.parts[1] == assignment}
-    loose = [e for e in entries if len(e.parts) == 1]
-    owners = {e: _owner(e.name, master) for e in loose if WORK.search(COPY_MARKS.sub("", e.name))}
+    # These students have a folder for each assignment, as in nbgrader's submitted/.
+    nested = {e.parts[0] for e in entries if len(e.parts) > 2 and e.parts[1] == master.name}
+    loose = (e for e in entries if len(e.parts) == 1 and WORK.search(COPY_MARKS.sub("", e.name)))
+    owners = {entry: _owner(entry.name, master) for entry in loose}
     students = {*owners.values(), *(e.parts[0] for e in entries if len(e.parts) > 1)}
     for entry in entries:
-        first, *rest = entry.parts
-        if first in nested:
-            if rest[:1] == [assignment] and rest[1:]:
-                yield Claim(entry, first, tuple(rest[1:]))
-        elif rest:
-            yield Claim(entry, first, tuple(rest))
+        first, inner = entry.parts[0], entry.parts[1:]
+        if first in nested and inner[1:] and inner[0] == master.name:
+            yield Claim(entry, first, inner[1:])
+        elif inner and first not in nested:
+            yield Claim(entry, first, inner)
         elif entry in owners:
             yield Claim(entry, owners[entry], entry.parts)
-        elif (found := picture.fullmatch(first)) and found[1] in students:
+        elif not inner and (found := picture.fullmatch(first)) and found[1] in students:
             yield Claim(entry, found[1], (f"{found[2] or [*wanted, 'picture'][0]}.{found[3]}",))

@@ -1,15 +1,15 @@
 """Take in a download: recognise its layout, and record each student's attempts."""
 
 import contextlib
-import functools
 import hashlib
+import itertools
 import re
 import zipfile
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import tzinfo
+from functools import cache, partial
 from pathlib import Path
 
 from qcourse import archives
@@ -23,6 +23,7 @@ from qcourse.intake.layouts import SYSTEMS, Claim, by_own_names
 from qcourse.intake.mixups import refuse_mixups
 from qcourse.records.attempts import (
     BY_HAND,
+    NO_LMS,
     PLAIN,
     SECRET,
     TIMESTAMP,
@@ -30,22 +31,12 @@ from qcourse.records.attempts import (
     read_files,
 )
 from qcourse.records.gradebook import changing_roster
+from qcourse.records.matching import grouped
 from qcourse.records.roster import StrayFile
 from qcourse.records.store import store_of
 from qcourse.records.times import as_stamp, in_zone
 
 GRADABLE = re.compile(r"\.(ipynb|py|zip)\b", re.I)
-
-
-@dataclass
-class Intake:
-    system: str
-    students: int = 0
-    new: int = 0
-    # Each file that fits nobody, as "name: reason", with its checksum.
-    unplaced: dict[str, int] = field(default_factory=dict)
-    placed: dict[str, int] = field(default_factory=dict)  # by name; checksums only with --student
-    passed_over: list[str] = field(default_factory=list)  # students for whom another attempt counts
 
 
 def _safe(name: str, most_bytes: int) -> str:
@@ -71,18 +62,16 @@ def _strays(entries: Iterable[Entry], reason: object) -> dict[str, int]:
     return {" ".join(f"{e.name}: {reason}".splitlines()): _checksum(e) for e in own}
 
 
-def _unwrapped(entries: list[Entry]) -> list[Entry] | None:
-    """The entries without the one folder that holds them all, if there is one."""
-    tops = {entry.parts[0] for entry in entries}
-    if len(tops) == 1 and all(len(entry.parts) > 1 for entry in entries):
-        return [replace(entry, parts=entry.parts[1:]) for entry in entries]
-    return None
+def _unwrapped(entries: list[Entry]) -> list[Entry]:
+    """The entries without the one folder that holds them all. Empty if there is none."""
+    is_wrapped = len({e.parts[0] for e in entries}) == 1 and all(e.parts[1:] for e in entries)
+    return [replace(entry, parts=entry.parts[1:]) for entry in entries if is_wrapped]
 
 
 def _recognise(
     entries: list[Entry], master: Master, path: Path
 ) -> tuple[str, list[Entry], list[Claim]]:
-    inner: list[Entry] | None = entries
+    inner = entries
     while inner:
         work = {entry for entry in inner if GRADABLE.search(entry.name)} or set(inner)
         found = {system: list(layout(inner)) for system, layout in SYSTEMS.items()}
@@ -101,19 +90,12 @@ def _recognise(
     return PLAIN, entries, list(by_own_names(entries, master))
 
 
-def _cause(master: Master, files: Files) -> str:
-    """Why these files cannot be graded, if they cannot."""
-    try:
-        choose(master, files)
-    except Unreadable as problem:
-        return problem.status
-    return ""
-
-
 def _is_work(master: Master, files: Files) -> bool:
     """Whether it was meant as this assignment's notebook, even if it is damaged."""
-    is_gradable = any(map(GRADABLE.search, files))
-    return is_gradable and _cause(master, files) not in ("wrong-assignment", "no-answers")
+    try:
+        return any(map(GRADABLE.search, files)) and bool(choose(master, files))
+    except Unreadable as problem:
+        return problem.status not in ("wrong-assignment", "no-answers")
 
 
 def _entries(claims: list[Claim], system: str) -> list[Entry]:
@@ -131,125 +113,120 @@ def _entries(claims: list[Claim], system: str) -> list[Entry]:
     return list(named.values())
 
 
-def _attempts(
-    claims: list[Claim], source: str, zone: tzinfo
-) -> Iterator[tuple[Attempt, Callable[[], Files]]]:
-    """One student's, earliest first, each with what reads its files."""
-    groups: dict[object, list[Claim]] = defaultdict(list)
-    for claim in claims:
-        groups[claim.time or claim.attempt].append(claim)
-    timed = []
-    for own in groups.values():
-        first, order, stamp = own[0], float(max(claim.order for claim in own)), ""
-        if first.time:
-            time = in_zone(first.time, zone)
-            stamp, order = as_stamp(time), time.timestamp()
-        timed.append((order, stamp, own))
-    for order, stamp, own in sorted(timed, key=lambda attempt: attempt[0]):
-        entries = {entry.name: entry for entry in _entries(own, source)}
-        if not stamp and TIMESTAMP in entries:
-            written = read_files([entries.pop(TIMESTAMP)])[TIMESTAMP] or b""
-            stamp = written.decode("utf-8-sig", "replace").strip()
-        attempt = Attempt(source, "", own[0].name, "", stamp, any(c.late for c in own), order)
-        attempt.lms_id, attempt.email = own[0].student if attempt.lms else "", own[0].email
-        attempt.addresses = {c.address: c.parts[-1] for c in own if c.address}
-        fitting = read_files(replace(entry, read=bytes) for entry in entries.values())
-        attempt.refused = sorted(name for name, data in fitting.items() if data is None)[:20]
-        if all(entry.checksum is not None for entry in entries.values()):
-            index = sorted((name, entry.size, entry.checksum) for name, entry in entries.items())
-            attempt.zipped = hashlib.sha256(repr(index).encode()).hexdigest()
-        yield attempt, functools.cache(functools.partial(read_files, entries.values()))
+def _attempt(claims: list[Claim], source: str, zone: tzinfo) -> tuple[Attempt, Callable[[], Files]]:
+    """The attempt that these files make, and what reads them."""
+    first, entries = claims[0], {entry.name: entry for entry in _entries(claims, source)}
+    attempt = Attempt(
+        source,
+        name=first.name,
+        lms_id="" if source in NO_LMS else first.student,
+        email=first.email,
+        late=any(claim.late for claim in claims),
+        order=float(max(claim.order for claim in claims)),
+        addresses={claim.address: claim.parts[-1] for claim in claims if claim.address},
+    )
+    if handed_in := first.time and in_zone(first.time, zone):
+        attempt.time, attempt.order = as_stamp(handed_in), handed_in.timestamp()
+    elif TIMESTAMP in entries:
+        written = read_files([entries.pop(TIMESTAMP)])[TIMESTAMP] or b""
+        attempt.time = written.decode("utf-8-sig", "replace").strip()
+    fitting = read_files(replace(entry, read=bytes) for entry in entries.values())
+    attempt.refused = sorted(name for name, data in fitting.items() if data is None)[:20]
+    if all(entry.checksum is not None for entry in entries.values()):
+        index = sorted((name, entry.size, entry.checksum) for name, entry in entries.items())
+        attempt.zipped = hashlib.sha256(repr(index).encode()).hexdigest()
+    return attempt, cache(partial(read_files, entries.values()))
 
 
-def load(
-    course: Course,
-    master: Master,
-    path: Path,
-    student: str | None = None,
-    insist: bool = False,
-) -> Intake:
-    """With `student`, all of it is that student's."""
-    assignment, is_work = master.name, functools.partial(_is_work, master)
-
-    def attempted(claim: Claim) -> Collection[str]:
-        try:
-            return choose(master, read_files([claim.entry])).keys()
-        except (Unreadable, *archives.DAMAGED):
-            return ()
-
-    zone, origin = course.zone, str(path.resolve())
-    if course.root.resolve().is_relative_to(path.resolve()):
-        raise CourseError(f"{path} holds the course itself. Name the folder of the submissions.")
-    with contextlib.ExitStack() as stack:
-        entries = _list(path, stack)
-        unplaced = _strays((e for e in entries if e.unsafe), "a link, or a name that leads outside")
-        entries = [entry for entry in entries if not entry.unsafe]
-        if student:
-            if _safe(student, 120) != student:
-                raise CourseError(f"{student!r} cannot be a student's id.")
-            system, claims = PLAIN, [Claim(entry, student, entry.parts) for entry in entries]
-        else:
-            system, entries, claims = _recognise(entries, master, path)
-        claimed = {claim.entry for claim in claims}
-        unplaced |= _strays((e for e in entries if e not in claimed), "its name fits no student")
-        by_student = defaultdict(list)
-        for claim in filter(lambda claim: claim.student, claims):
-            by_student[_safe(claim.student, 120)].append(claim)
-        if not by_student:
-            raise CourseError(f"No submission was found in {path} ({len(entries)} files).")
-        # One name for all files may be no name, as in lab_2_1001_ada.ipynb and lab_2_1002_bo.ipynb.
-        is_doubtful = system == "Canvas" and len({claim.name for claim in claims} - {""}) == 1
-        if not student and (system == PLAIN or is_doubtful):
-            refuse_mixups(by_student, master, path.is_file(), system == PLAIN, attempted)
-
-        intake = Intake(system, len(by_student), unplaced=unplaced)
-        source = BY_HAND if system == PLAIN and len(by_student) == 1 else system
-        for name, own in by_student.items():
-            attempts = store_of(course, assignment, name).attempts
-            try:
-                attempts.settle()
-                before, found = attempts.digest(), list(_attempts(own, source, zone))
-                for attempt, files in found:  # if one is damaged, none is taken
-                    attempt.origin, attempt.content = origin, attempts.content_of(attempt, files)
-                counted = [attempts.hand_in(*one, is_work, insist) for one in found]
-            except archives.DAMAGED as error:
-                intake.unplaced |= _strays((claim.entry for claim in own), error)
-            else:
-                intake.placed |= {c.entry.name: _checksum(c.entry) if student else 0 for c in own}
-                intake.new += attempts.digest() != before
-                intake.passed_over += [name] * (not any(counted))
-        return intake
+def _by_student(
+    entries: list[Entry], master: Master, path: Path, student: str | None
+) -> tuple[str, dict[str, list[Claim]], list[Entry]]:
+    """The system that named the files, each student's, and those that fit nobody."""
+    if student:
+        if _safe(student, 120) != student:
+            raise CourseError(f"{student!r} cannot be a student's id.")
+        system, claims = PLAIN, [Claim(entry, student, entry.parts) for entry in entries]
+    else:
+        system, entries, claims = _recognise(entries, master, path)
+    if not (by_student := grouped((_safe(c.student, 120), c) for c in claims if c.student)):
+        raise CourseError(f"No submission was found in {path} ({len(entries)} files).")
+    # One name for all files may be no name, as in lab_2_1001_ada.ipynb and lab_2_1002_bo.ipynb.
+    is_doubtful = system == "Canvas" and len({claim.name for claim in claims} - {""}) == 1
+    if not student and (system == PLAIN or is_doubtful):
+        refuse_mixups(by_student, master, path.is_file(), system == PLAIN)
+    claimed = {claim.entry for claim in claims}
+    return system, by_student, [entry for entry in entries if entry not in claimed]
 
 
 def take_in(
-    course: Course, master: Master, path: Path, student: str | None, insist: bool
+    course: Course, master: Master, path: Path, student: str | None = None, insist: bool = False
 ) -> list[str]:
-    """Copies a download into submitted/, and returns what to tell the instructor."""
+    """Copies a download into submitted/, and returns what to tell the instructor.
+
+    With `student`, all of it is that student's.
+    """
     if path.resolve() == course.folder("submitted", ".", ".").resolve():
         return []
+    if course.root.resolve().is_relative_to(origin := path.resolve()):
+        raise CourseError(f"{path} holds the course itself. Name the folder of the submissions.")
     had_work = bool(student and course.folder("submitted", student, master.name).exists())
-    intake, origin = load(course, master, path, student, insist), str(path.resolve())
+    new, passed_over, loaded = 0, [], dict[str, int]()
+    with contextlib.ExitStack() as stack:
+        entries = _list(path, stack)
+        system, by_student, rest = _by_student(
+            [e for e in entries if not e.unsafe], master, path, student
+        )
+        strays = _strays((e for e in entries if e.unsafe), "a link, or a name that leads outside")
+        strays |= _strays(rest, "its name fits no student")
+        source = BY_HAND if system == PLAIN and len(by_student) == 1 else system
+        for name, claims in by_student.items():
+            attempts = store_of(course, master.name, name).attempts
+            groups = grouped((claim.time or claim.attempt, claim) for claim in claims).values()
+            try:
+                attempts.settle()
+                before, found = (
+                    attempts.digest(),
+                    [_attempt(own, source, course.zone) for own in groups],
+                )
+                for attempt, files in found:  # if one is damaged, none is taken
+                    attempt.origin, attempt.content = (
+                        str(origin),
+                        attempts.content_of(attempt, files),
+                    )
+                in_order = sorted(found, key=lambda one: one[0].order or 0)
+                counted = [
+                    attempts.hand_in(*one, partial(_is_work, master), insist) for one in in_order
+                ]
+            except archives.DAMAGED as error:
+                strays |= _strays((claim.entry for claim in claims), error)
+            else:
+                loaded |= {c.entry.name: _checksum(c.entry) if student else 0 for c in claims}
+                new += attempts.digest() != before
+                passed_over += [name] * (not any(counted))
     with changing_roster(course) as roster:
-        strays = roster.decisions_for(master.name).stray_files
-        for line, file in strays.items():
+        known = roster.decisions_for(master.name).stray_files
+        for line, file in known.items():
             name = line.partition(": ")[0]
             # Classmates can hand in the same bytes, so one student's replacement settles a file
             # only if it has that file's name too.
-            sums = [c for n, c in intake.placed.items() if not had_work or n == Path(name).name]
-            is_loaded = file.checksum in filter(None, sums) if student else name in intake.placed
-            is_removed = path.is_dir() and file.origin == origin and line not in intake.unplaced
+            sums = [c for n, c in loaded.items() if not had_work or n == Path(name).name]
+            is_loaded = file.checksum in filter(None, sums) if student else name in loaded
+            is_removed = path.is_dir() and file.origin == str(origin) and line not in strays
             file.is_settled |= is_loaded or is_removed
-        for line, checksum in intake.unplaced.items():
-            if line not in strays or strays[line].checksum != checksum:
-                strays[line] = StrayFile(checksum, origin)
-    source = path.name if intake.system == PLAIN else f"the {intake.system} download"
-    lines = [f"Found {intake.students} submissions in {source}: {intake.new} new or changed."]
-    if intake.passed_over:
-        lines.append(
-            f"Another attempt still counts for {', '.join(intake.passed_over)}. To choose one, run "
-            f"`qcourse attempts {master.name} STUDENT`."
-        )
-    return lines
+        known |= {
+            line: StrayFile(checksum, str(origin))
+            for line, checksum in strays.items()
+            if line not in known or known[line].checksum != checksum
+        }
+    where = path.name if system == PLAIN else f"the {system} download"
+    others = (
+        f"Another attempt still counts for {', '.join(passed_over)}. To choose one, run "
+        f"`qcourse attempts {master.name} STUDENT`."
+    )
+    return [
+        f"Found {len(by_student)} submissions in {where}: {new} new or changed.",
+        *[others] * bool(passed_over),
+    ]
 
 
 def _list(path: Path, stack: contextlib.ExitStack) -> list[Entry]:
@@ -262,13 +239,11 @@ def _list(path: Path, stack: contextlib.ExitStack) -> list[Entry]:
             found = archives.in_zip(stack.enter_context(zipfile.ZipFile(path)))
         except archives.DAMAGED as error:
             raise CourseError(f"{path} is neither a folder nor a whole zip: {error}.") from None
-    entries, size = [], 0
-    for entry in found:
-        entries.append(entry)
-        size += min(entry.size, archives.MAX_FILE_BYTES)
-        if len(entries) > archives.MAX_DOWNLOAD_FILES or size > archives.MAX_DOWNLOAD_BYTES:
-            limits = (
-                f"{archives.MAX_DOWNLOAD_FILES:,} files or {archives.MAX_DOWNLOAD_BYTES >> 30} GB"
-            )
-            raise CourseError(f"{path} holds more than {limits}. Load it in parts.")
+    entries = list(itertools.islice(found, archives.MAX_DOWNLOAD_FILES + 1))
+    size = sum(min(entry.size, archives.MAX_FILE_BYTES) for entry in entries)
+    if len(entries) > archives.MAX_DOWNLOAD_FILES or size > archives.MAX_DOWNLOAD_BYTES:
+        raise CourseError(
+            f"{path} holds more than {archives.MAX_DOWNLOAD_FILES:,} files or "
+            f"{archives.MAX_DOWNLOAD_BYTES >> 30} GB. Load it in parts."
+        )
     return entries

@@ -71,10 +71,10 @@ def read_files(entries: Iterable[archives.Entry]) -> Files:
 
 
 def digest(files: Files) -> str:
-    total = hashlib.sha256()
-    for name, data in sorted(files.items()):
-        total.update(repr((name, data and hashlib.sha256(data).digest())).encode())
-    return total.hexdigest()
+    parts = (
+        repr((name, data and hashlib.sha256(data).digest())) for name, data in sorted(files.items())
+    )
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
 
 
 def _entries(folder: Path) -> list[archives.Entry]:
@@ -127,10 +127,10 @@ class Attempts:
 
     @property
     def notes(self) -> list[str]:
-        number = self._list.counts + 1
-        if len(self.all) == number:
-            return []
-        return [f"Attempt {number} of {len(self.all)} counts. `qcourse attempts` lists them."]
+        number, count = self._list.counts + 1, len(self.all)
+        return [f"Attempt {number} of {count} counts. `qcourse attempts` lists them."] * (
+            number < count
+        )
 
     @property
     def in_the_lms(self) -> list[Attempt]:
@@ -228,42 +228,39 @@ class Attempts:
     def set_time(self, handed_in: datetime) -> None:
         write_whole(self.folder / TIMESTAMP, as_stamp(handed_in).encode())
 
-    def listing(self, zone: tzinfo) -> list[str]:
-        lines = []
-        for number, attempt in enumerate(self.all, 1):
-            home = self._home(attempt)
-            stamp = stamp_in(home) or attempt.time
-            with contextlib.suppress(CourseError):  # then it is shown as it was written
-                stamp = with_zone(read_time(stamp, zone))
-            facts = [
-                f"{attempt.source} {Path(attempt.origin).name}".strip(),
-                f"loaded {with_zone(datetime.fromtimestamp(attempt.loaded, zone))}",
-                stamp and f"handed in {stamp}",
-                "late" * attempt.late,
-            ]
-            files = ", ".join(entry.name for entry in _entries(home)[:5]) or "its files are gone"
-            sign = "  <- counts" * (attempt is self.current)
-            lines.append(f"{number}. {', '.join(filter(None, facts))}: {files}{sign}")
-        return lines
+    def described(self, attempt: Attempt, zone: tzinfo) -> str:
+        """As `qcourse attempts` lists it."""
+        stamp = stamp_in(home := self._home(attempt)) or attempt.time
+        with contextlib.suppress(CourseError):  # then it is shown as it was written
+            stamp = with_zone(read_time(stamp, zone))
+        facts = [
+            f"{attempt.source} {Path(attempt.origin).name}".strip(),
+            f"loaded {with_zone(datetime.fromtimestamp(attempt.loaded, zone))}",
+            stamp and f"handed in {stamp}",
+            "late" * attempt.late,
+        ]
+        files = ", ".join(entry.name for entry in _entries(home)[:5]) or "its files are gone"
+        return (
+            f"{', '.join(filter(None, facts))}: {files}{'  <- counts' * (attempt is self.current)}"
+        )
 
     def _home(self, attempt: Attempt) -> Path:
         is_there = bool(self.all) and attempt is self.current and self.folder.exists()
         return self.folder if is_there else self._earlier / attempt.folder
 
     def _named(self, attempt: Attempt) -> Attempt:
-        attempt.folder = f"{self.folder.name}-{time.time_ns()}"
-        return attempt
+        return replace(attempt, folder=f"{self.folder.name}-{time.time_ns()}")
 
     def _update(self, known: Attempt, again: Attempt) -> None:
         """A download may say more of the same files. A time that a person wrote is kept."""
-        home = self._home(known)
-        if again.time and again.time != known.time and stamp_in(home) == known.time:
-            write_whole(home / TIMESTAMP, again.time.encode())
+        if again.time not in ("", known.time) and stamp_in(self._home(known)) == known.time:
+            write_whole(self._home(known) / TIMESTAMP, again.time.encode())
             known.time = again.time
-        known.origin, known.zipped, known.email = again.origin, again.zipped, again.email
-        if again.lms:
-            known.source, known.name, known.lms_id = again.source, again.name, again.lms_id
-            known.order, known.late, known.addresses = again.order, again.late, again.addresses
+        from_an_lms = (
+            ["source", "name", "lms_id", "order", "late", "addresses"] if again.lms else []
+        )
+        for name in "origin", "zipped", "email", *from_an_lms:
+            setattr(known, name, getattr(again, name))
 
     def _write(self, attempt: Attempt, files: Files) -> None:
         incoming = self.folder.with_name(".incoming")
@@ -287,13 +284,13 @@ class Attempts:
                 write_whole(path, data)
 
     def _count(self, index: int) -> None:
+        """The list is saved before any folder moves, so that the next run can finish the move."""
         if not self.folder.exists():
             self._list.lies_there = -1
-        elif index == self._list.counts == self._list.lies_there:
-            return self._save()
-        self._list.counts, self._list.seen = index, ("", "")
-        self._save()
-        self._move()
+        if index != self._list.lies_there:
+            self._list.counts, self._list.seen = index, ("", "")
+            self._save()
+            self._move()
         self._save()
 
     def _move(self) -> None:
@@ -306,15 +303,14 @@ class Attempts:
         self._list.lies_there = self._list.counts
 
     def _file_times(self) -> str:
-        times, folders = [], [str(self.folder)] * self.folder.is_dir()
-        for folder in folders:  # pathlib would take five times as long, on every run
-            for entry in os.scandir(folder):
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.path)
-                else:
-                    info = entry.stat(follow_symlinks=False)
-                    times.append((entry.name, info.st_size, info.st_ctime_ns))
-        return hashlib.sha256(repr((sorted(times), self.current.refused)).encode()).hexdigest()
+        """pathlib would take five times as long, on every run."""
+        files = (
+            (name, os.lstat(f"{at}/{name}"))
+            for at, _, names in os.walk(self.folder)
+            for name in names
+        )
+        times = sorted((name, info.st_size, info.st_ctime_ns) for name, info in files)
+        return hashlib.sha256(repr((times, self.current.refused)).encode()).hexdigest()
 
     def _save(self) -> None:
         if self._list.counts == self._list.lies_there:

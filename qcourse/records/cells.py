@@ -1,8 +1,8 @@
 """Let an assignment's cells change after work has been graded, which nbgrader refuses."""
 
+import itertools
 from typing import Any
 
-from nbgrader.api import MissingEntry
 from nbgrader.preprocessors import SaveCells
 
 
@@ -10,13 +10,9 @@ class UpdateCells(SaveCells):
     """Adds and removes cells in the gradebook first. It never removes a marker's work."""
 
     def _create_notebook(self, nb: Any) -> None:
-        try:
-            stored = self.gradebook.find_notebook(self.notebook_id, self.assignment_id)
-        except MissingEntry:
-            stored = None
-        for kind in (
-            ("grade", "solution", "task", "source") if stored and stored.submissions else ()
-        ):
+        notebooks = self.gradebook.find_assignment(self.assignment_id).notebooks
+        graded = (one for one in notebooks if one.name == self.notebook_id and one.submissions)
+        for stored, kind in itertools.product(graded, ("grade", "solution", "task", "source")):
             wanted = getattr(self, f"new_{kind}_cells")
             present = {cell.name: cell for cell in getattr(stored, f"{kind}_cells")}
             for name in present.keys() - wanted.keys():

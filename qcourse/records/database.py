@@ -4,6 +4,7 @@ That table holds JSON documents by name. One transaction covers them and nbgrade
 """
 
 import contextlib
+import secrets
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -46,3 +47,37 @@ def write_document(session: Any, name: str, document: object) -> None:
     session.execute(
         DOCUMENTS.insert().values(name=name, json=msgspec.json.encode(document).decode())
     )
+
+
+class Rows:
+    """Some rows of one of nbgrader's tables, which are read and written in bulk.
+
+    A class of 2,000 has 50,000 grades and comments. As the session's objects, they would take
+    seconds to load and to flush, and nbgrader's own methods commit once for each.
+    """
+
+    def __init__(self, session: Any, model: Any, keys: tuple[str, ...], *where: Any) -> None:
+        self.session, self.model, self.keys = session, model, keys
+        found = session.execute(select(model.__table__).where(*where))
+        columns = list(found.keys())
+        rows = (dict(zip(columns, row, strict=True)) for row in found.all())
+        self.rows = {tuple(map(row.get, keys)): row for row in rows}
+        self.new: list[dict[str, Any]] = []
+        self.changed: list[dict[str, Any]] = []
+
+    def get(self, *key: str | None) -> dict[str, Any]:
+        """Empty if there is no such row."""
+        return self.rows.get(key, {})
+
+    def put(self, *key: str, **values: Any) -> str:
+        """Adds or changes a row, at most once, and returns its id."""
+        if not (row := self.get(*key)):
+            row = {"id": secrets.token_hex(16)} | dict(zip(self.keys, key, strict=True)) | values
+            self.new.append(row)
+        elif changes := {column: new for column, new in values.items() if row[column] != new}:
+            self.changed.append(changes | {"id": row["id"]})
+        return row["id"]
+
+    def write(self) -> None:
+        self.session.bulk_insert_mappings(self.model, self.new, render_nulls=True)
+        self.session.bulk_update_mappings(self.model, sorted(self.changed, key=list))

@@ -1,51 +1,26 @@
-"""Read a class's entries from nbgrader's gradebook, and write its scorecards back.
-
-Markers write to the gradebook behind our back, so one more table keeps, for each cell, what
-Formgrader showed when we last wrote. A hand mark that has appeared since was given for that.
-"""
+"""Read a class's entries from nbgrader's gradebook, and write its scorecards back."""
 
 import contextlib
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import cached_property
 from typing import Any
 
 from nbgrader import api
-from sqlalchemy import JSON, Boolean, Column, Float, MetaData, String, Table, select, text
+from sqlalchemy import text
 
 from qcourse.course import Course
 from qcourse.grading.model import GRADED, Master
 from qcourse.records import migrations
-from qcourse.records.attempts import NO_LMS
-from qcourse.records.database import opened, read_document, write_document
-from qcourse.records.facts import Basis, BookEntry, HandMark, bases
+from qcourse.records.database import Rows, opened, read_document, write_document
+from qcourse.records.hand_marks import Basis, ClassHistory, History, Value
+from qcourse.records.mark_scheme import MarkScheme
 from qcourse.records.people import NBGRADER
 from qcourse.records.roster import Roster
-from qcourse.records.scorecard import OUT_OF_DATE, Scorecard
+from qcourse.records.scorecard import OUT_OF_DATE, BookEntry, Scorecard
 from qcourse.records.store import Store, store_of
-from qcourse.records.tables import Row, Rows
 from qcourse.records.times import for_gradebook, from_gradebook
 
-HISTORY = Table(
-    "qcourse_history",
-    MetaData(),
-    Column("id", String(32), primary_key=True),  # of the grade
-    Column("shown", JSON),  # a Basis
-    Column("hand_mark", JSON),  # a HandMark
-    Column("questioned", Boolean),  # whether we asked for that mark to be confirmed
-)
-MARKING = Table(  # what came from the marking pages, beyond a score and a comment
-    "qcourse_marking",
-    HISTORY.metadata,
-    Column("id", String(32), primary_key=True),  # of the grade, or a digest of a rubric's item
-    Column("cell_id", String(32)),
-    Column("score", Float),  # that `value` came to
-    Column("value", JSON(none_as_null=True)),
-    Column("lineage", JSON),
-)
-TABLES = "students submissions notebooks grades comments history marking"  # in the order of writing
 ROSTER = "roster"  # the name of its document
-ADJUSTED = "an adjustment, beside the rubric"
 
 
 def read_roster(course: Course, session: Any) -> Roster:
@@ -74,25 +49,24 @@ def _stamp(session: Any) -> None:
 
 def points_in(gradebook: Any, master: Master) -> dict[str, float] | None:
     """The graded cells that the gradebook has for an assignment, if it has all its notebooks."""
-    titles = [notebook.title for notebook in master.notebooks]
-    try:
-        stored = gradebook.find_assignment(master.name).notebooks
-    except api.MissingEntry:
-        stored = []
-        if not gradebook.assignments:
-            _stamp(gradebook.db)
-    if not set(titles) <= {notebook.name for notebook in stored}:
-        return None
-    points = {}
-    for notebook in stored:
-        for cell in notebook.grade_cells + notebook.task_cells:
-            name = master.qualified(notebook.name, cell.name)
-            points[name if notebook.name in titles else f"{notebook.name}/{name}"] = cell.max_score
-    return points
+    if not gradebook.assignments:
+        _stamp(gradebook.db)
+    titles = {notebook.title for notebook in master.notebooks}
+    stored = [
+        nb for one in gradebook.assignments if one.name == master.name for nb in one.notebooks
+    ]
+    points = {
+        master.qualified(nb.name, cell.name)
+        if nb.name in titles
+        else f"{nb.name}/{cell.name}": cell.max_score
+        for nb in stored
+        for cell in nb.grade_cells + nb.task_cells
+    }
+    return points if titles <= {notebook.name for notebook in stored} else None
 
 
 class Book:
-    """One assignment's part of the gradebook. Each table is read when it is first used."""
+    """One assignment's part of the gradebook, with the course's roster."""
 
     def __init__(self, course: Course, master: Master, gradebook: Any) -> None:
         self.course, self.master, self.session = course, master, gradebook.db
@@ -101,21 +75,55 @@ class Book:
         self.cards: list[Scorecard] = []  # which `whole_class.score_class` fills in
         self.unplaced: list[str] = []  # likewise: the files and extensions that fit nobody
         self.assignment = gradebook.find_assignment(master.name)
-        self.due = from_gradebook(self.assignment.duedate, course.zone)
-        stored = [gradebook.find_notebook(one.title, master.name) for one in master.notebooks]
-        self.notebook_ids = [notebook.id for notebook in stored]
-        self.homes: dict[str, str] = {}  # by cell, the id of its notebook
-        self.graded: dict[str, str] = {}  # by cell, its own id
-        self.commented: dict[str, str] = {}
-        for notebook in stored:
-            for ids, cells in (
-                (self.graded, notebook.grade_cells),
-                (self.commented, notebook.solution_cells),
-            ):
-                for cell in cells + notebook.task_cells:
-                    name = master.qualified(notebook.name, cell.name)
-                    ids[name], self.homes[name] = cell.id, notebook.id
-        HISTORY.metadata.create_all(self.session.connection())
+        self.id, self.due = self.assignment.id, from_gradebook(self.assignment.duedate, course.zone)
+        notebooks = [gradebook.find_notebook(one.title, master.name) for one in master.notebooks]
+        self._notebook_ids = [notebook.id for notebook in notebooks]
+        # By a cell's name, the ids of its notebook and of itself. nbgrader has two kinds of cell.
+        self._graded, self._commented = (
+            {
+                master.qualified(notebook.name, cell.name): (notebook.id, cell.id)
+                for notebook in notebooks
+                for cell in getattr(notebook, kind) + notebook.task_cells
+            }
+            for kind in ("grade_cells", "solution_cells")
+        )
+        graded = {cell: name for name, (_, cell) in self._graded.items()}
+        commented = [cell for _, cell in self._commented.values()]
+        self._tables = (
+            self._students,
+            self._submissions,
+            self._notebooks,
+            self._grades,
+            self._comments,
+        ) = (
+            Rows(self.session, api.Student, ("id",)),
+            Rows(
+                self.session,
+                api.SubmittedAssignment,
+                ("assignment_id", "student_id"),
+                api.SubmittedAssignment.assignment_id == self.id,
+            ),
+            Rows(
+                self.session,
+                api.SubmittedNotebook,
+                ("notebook_id", "assignment_id"),
+                api.SubmittedNotebook.notebook_id.in_(self._notebook_ids),
+            ),
+            Rows(
+                self.session, api.Grade, ("notebook_id", "cell_id"), api.Grade.cell_id.in_(graded)
+            ),
+            Rows(
+                self.session,
+                api.Comment,
+                ("notebook_id", "cell_id"),
+                api.Comment.cell_id.in_(commented),
+            ),
+        )
+        stored = read_document(self.session, f"marks/{master.name}", ClassHistory)
+        self.history = stored or ClassHistory()
+        self.scheme = MarkScheme(course, master, self.history.repriced)
+        if not stored:
+            migrations.add_old_marks(self.session, graded, self.scheme, self.history)
 
     @property
     def handed_in(self) -> list[Scorecard]:
@@ -124,167 +132,129 @@ class Book:
     def store(self, student: str) -> Store:
         return store_of(self.course, self.master.name, student)
 
-    def _rows(self, model: Any, keys: str, *where: Any) -> Rows:
-        return Rows(self.session, getattr(model, "__table__", model), tuple(keys.split()), *where)
+    def _rows_of(
+        self, student: str, rows: Rows, cells: dict[str, Any]
+    ) -> dict[str, dict[str, Any]]:
+        """A student's grades or comments, by cell."""
+        submission = self._submissions.get(self.id, student).get("id")
+        own = {one: self._notebooks.get(one, submission).get("id") for one in self._notebook_ids}
+        return {name: rows.get(own[notebook], cell) for name, (notebook, cell) in cells.items()}
 
-    @cached_property
-    def students(self) -> Rows:
-        return self._rows(api.Student, "id")
+    def vouch_for(self, student: str, submission: str, but_for_flagged: bool = False) -> None:
+        """Records that the hand marks which have no history were given for this submission."""
+        histories = self.history.students.setdefault(student, {})
+        grades = self._rows_of(student, self._grades, self._graded)
+        for cell in self.scheme.rubrics.keys() - histories.keys():
+            grade = grades.get(cell, {})
+            automatic = None if cell in self.scheme.rests_on else grade.get("auto_score")
+            if not (but_for_flagged and grade.get("needs_manual_grade")):
+                maximum = self.scheme.rubrics[cell].maximum
+                histories[cell] = History(
+                    shown=Basis("", automatic, maximum, submission=submission[:16])
+                )
 
-    @cached_property
-    def submissions(self) -> Rows:
-        ours = api.SubmittedAssignment.assignment_id == self.assignment.id
-        return self._rows(api.SubmittedAssignment, "assignment_id student_id", ours)
-
-    @cached_property
-    def notebooks(self) -> Rows:
-        ours = api.SubmittedNotebook.notebook_id.in_(self.notebook_ids)
-        return self._rows(api.SubmittedNotebook, "notebook_id assignment_id", ours)
-
-    @cached_property
-    def grades(self) -> Rows:
-        ours = api.Grade.cell_id.in_(self.graded.values())
-        return self._rows(api.Grade, "notebook_id cell_id", ours)
-
-    @cached_property
-    def comments(self) -> Rows:
-        ours = api.Comment.cell_id.in_(self.commented.values())
-        return self._rows(api.Comment, "notebook_id cell_id", ours)
-
-    @cached_property
-    def history(self) -> Rows:
-        ours = select(api.Grade.id).where(api.Grade.cell_id.in_(self.graded.values()))
-        return self._rows(HISTORY, "id", HISTORY.c.id.in_(ours))
-
-    @cached_property
-    def marking(self) -> Rows:
-        return self._rows(MARKING, "id", MARKING.c.cell_id.in_(self.graded.values()))
-
-    def lacks_history(self) -> bool:
-        """Whether there are marks that a release before format 2 wrote."""
-        return len(self.history.rows) < len(self.grades.rows)
-
-    def notebook_of(self, student: str, cell: str) -> Any:
-        """The id by which a student's grade and comment at this cell are found."""
-        submission = self.submissions.get(self.assignment.id, student)
-        return self.notebooks.get(self.homes.get(cell), submission["id"])["id"]
-
-    def grade(self, student: str, cell: str) -> Row:
-        return self.grades.get(self.notebook_of(student, cell), self.graded.get(cell))
-
-    def entry(self, store: Store) -> BookEntry:
-        student = self.students.get(store.student)
-        submission = self.submissions.get(self.assignment.id, store.student)
-        entry = BookEntry(
-            any(self.notebooks.get(own, submission["id"])["id"] for own in self.notebook_ids),
-            " ".join(filter(None, (student["first_name"], student["last_name"]))),
-            student["lms_user_id"] or "",
+    def entry(self, student: str) -> BookEntry:
+        """Its histories have taken in whatever was typed in Formgrader since the last run."""
+        grades = self._rows_of(student, self._grades, self._graded)
+        comments = self._rows_of(student, self._comments, self._commented)
+        histories = self.history.students.setdefault(student, {})
+        for cell in self.scheme.rubrics:
+            grade, comment = (
+                grades.get(cell, {}),
+                comments.get(cell, {}).get("manual_comment") or "",
+            )
+            boxes = Value(
+                extra=grade.get("manual_score"),
+                extra_credit=grade.get("extra_credit") or None,
+                comment=comment.strip(),
+            )
+            histories.setdefault(cell, History()).notice(
+                boxes, grade.get("needs_manual_grade", False)
+            )
+        person = self._students.get(student)
+        return BookEntry(
+            " ".join(filter(None, (person.get("first_name"), person.get("last_name")))),
+            person.get("lms_user_id") or "",
             self.due,
-            submission["extension"] or timedelta(),
+            self._submissions.get(self.id, student).get("extension") or timedelta(),
+            {cell: grade["auto_score"] for cell, grade in grades.items() if grade},
+            histories,
         )
-        grades = {name: self.grade(store.student, name) for name in self.graded}
-        if any(g["id"] and not self.history.get(g["id"])["id"] for g in grades.values()):
-            self._from_format_1(store, grades)
-        for name, grade in grades.items():
-            entry.automatic[name] = grade["auto_score"]
-            if hand_mark := self._hand_mark(grade):
-                entry.hand_marks[name] = hand_mark
-                taken = self.marking.get(grade["id"])
-                if (value := taken["value"]) and taken["score"] == hand_mark.score:
-                    beside = {ADJUSTED: value["extra"]} if value["ticks"] and value["extra"] else {}
-                    entry.ticks[name] = value["ticks"] | beside
-        for name, cell in self.commented.items():
-            if comment := self.comments.get(self.notebook_of(store.student, name), cell)[
-                "manual_comment"
-            ]:
-                entry.comments[name] = comment
-        return entry
-
-    def _hand_mark(self, grade: Row) -> HandMark | None:
-        given = [grade["manual_score"], grade["extra_credit"] or None]
-        if given == [None, None]:
-            return None
-        history = self.history.get(grade["id"])
-        *known, basis = history["hand_mark"] or [None]
-        if known != given or (history["questioned"] and not grade["needs_manual_grade"]):
-            basis = history["shown"]
-        return HandMark(given[0], given[1], basis and Basis(*basis))
-
-    def _from_format_1(self, store: Store, grades: dict[str, Row]) -> None:
-        """There, a hand mark was for the stored result unless it was flagged."""
-        result = store.result()
-        shown = bases(self.master, result) if result else {}
-        for name, grade in grades.items():
-            if grade["id"] and not self.history.get(grade["id"])["id"]:
-                self.history.put(grade["id"], shown=list(shown[name]) if shown else None)
-                is_flagged = grade["needs_manual_grade"] or store.resubmitted.exists()
-                if is_flagged and (hand_mark := self._hand_mark(grade)):
-                    self.history.put(grade["id"], hand_mark=[*hand_mark[:2], None])
 
     def write(self) -> None:
         """Replaces every automatic mark and keeps all that markers did, in one transaction."""
-        write_document(self.session, ROSTER, self.roster)
         for card in self.cards:
             # nbgrader adds up an empty submission to 0, so work that was never graded gets no rows.
-            if card.state != OUT_OF_DATE and (card.entry.exists or card.status == GRADED):
+            if card.state != OUT_OF_DATE and (card.entry.automatic or card.status == GRADED):
                 self._put_student(card)
                 self._put_marks(card)
-        self.commit()
-
-    def put_hand_mark(self, grade: Row, score: float | None, given_for: Basis | None) -> None:
-        """As Formgrader would, except that we know what the mark was given for."""
-        waits = score is None and grade["auto_score"] is None
-        key = grade["notebook_id"], grade["cell_id"]
-        self.grades.put(*key, manual_score=score, needs_manual_grade=waits)
-        stored = [score, grade["extra_credit"] or None, given_for and list(given_for)]
-        self.history.put(grade["id"], hand_mark=stored, questioned=False)
-
-    def commit(self) -> None:
-        for name in TABLES.split():
-            if name in vars(self):  # it has been read
-                getattr(self, name).write()
+        for table in self._tables:
+            table.write()
+        write_document(self.session, ROSTER, self.roster)
+        write_document(self.session, f"marks/{self.master.name}", self.history)
         self.session.commit()
 
     def _put_student(self, card: Scorecard) -> None:
+        """Only what the gradebook lacks is filled in."""
+        row = self._students.get(card.student)
         # An LMS's number may by chance be the id of somebody else on nbgrader's class list.
-        is_theirs = any((NBGRADER, card.student) in person.ids for person in card.people)
-        if self.students.get(card.student)["id"] and not is_theirs:
-            return
-        student = self.students.put(card.student)
-        if card.name and not (student["first_name"] or student["last_name"]):
+        if not row or any((NBGRADER, card.student) in person.ids for person in card.people):
             # Formgrader puts names into its pages unescaped.
             first, _, last = card.name.replace("<", "‹").replace(">", "›")[:128].rpartition(" ")
-            self.students.put(card.student, first_name=first or None, last_name=last)
-        if card.source not in NO_LMS and not student["lms_user_id"]:
-            self.students.put(card.student, lms_user_id=card.lms_id)
+            known = (
+                {} if card.entry.name else {"first_name": first or None, "last_name": last or None}
+            )
+            lms_id = (
+                row.get("lms_user_id") or self.store(card.student).attempts.person.lms_id or None
+            )
+            self._students.put(card.student, lms_user_id=lms_id, **known)
 
     def _put_marks(self, card: Scorecard) -> None:
-        submission = self.submissions.put(
-            self.assignment.id,
-            card.student,
-            timestamp=for_gradebook(card.handed_in),
-            extension=card.entry.extension or None,
+        handed_in, extension = for_gradebook(card.handed_in), card.entry.extension or None
+        submission = self._submissions.put(
+            self.id, card.student, timestamp=handed_in, extension=extension
         )
-        for index, notebook in enumerate(self.notebook_ids):
-            key, penalty = (notebook, submission["id"]), card.penalty if index == 0 else None
-            flagged = bool(self.notebooks.get(*key)["flagged"])
-            self.notebooks.put(*key, late_submission_penalty=penalty or None, flagged=flagged)
-        for name, shown in bases(self.master, card.result).items():
-            mark, hand = card.cells[name], card.entry.hand_marks.get(name)
-            grade = self.grades.put(
-                self.notebook_of(card.student, name),
-                self.graded[name],
-                auto_score=mark.automatic,
-                needs_manual_grade=mark.waits,
+        penalties = {self._notebook_ids[0]: card.penalty or None}
+        notebooks = {
+            one: self._notebooks.put(one, submission, late_submission_penalty=penalties.get(one))
+            for one in self._notebook_ids
+        }
+        for name, hand in card.hand_marks.items():
+            history = card.entry.histories[name]
+            score, comment = self.scheme.rubrics[name].score(hand.value), ""
+            if place := self._graded.get(name):
+                history.was_waiting = (mark := card.cells[name]).waits
+                self._grades.put(
+                    notebooks[place[0]],
+                    place[1],
+                    auto_score=mark.automatic,
+                    manual_score=score,
+                    needs_manual_grade=mark.waits,
+                )
+            if place := self._commented.get(name):
+                comment, hint = hand.value.comment, self._hint(card, name)
+                self._comments.put(
+                    notebooks[place[0]],
+                    place[1],
+                    manual_comment=comment or None,
+                    auto_comment=hint or None,
+                )
+            history.shown = card.bases[name]
+            history.boxes = Value(
+                extra=score, extra_credit=history.boxes.extra_credit, comment=comment
             )
-            stored = hand and [*hand[:2], hand.given_for and list(hand.given_for)]
-            self.history.put(
-                grade["id"], shown=list(shown), hand_mark=stored, questioned=mark.waits
-            )
-        blank = {mark.name for mark in card.questions if mark.automatic == 0}
-        for name, cell in self.commented.items():
-            self.comments.put(
-                self.notebook_of(card.student, name),
-                cell,
-                auto_comment="No response." if name in blank else None,
-            )
+
+    def _hint(self, card: Scorecard, cell: str) -> str:
+        """What Formgrader shows in grey, in a comment's box while that is empty."""
+        hints = ["No response."] * (cell in card.cells and card.cells[cell].automatic == 0)
+        hints += [
+            f"On {test.function}: {comment}"
+            for test in self.scheme.tests_of.get(cell, ())
+            if (comment := card.hand_marks[test.id].value.comment)
+        ]
+        hints += [
+            f"About an earlier answer, and not sent: {version.value.comment}"
+            for version in card.hand_marks[cell].set_aside
+            if version.value.comment and not version.is_about(card.bases[cell])
+        ]
+        return "\n".join(hints)

@@ -24,22 +24,23 @@ def penalty_of(course: Course) -> Penalty:
         late = AssignLatePenalties(config=course.config)
     except (ImportError, TraitError) as error:
         raise CourseError(f"The late-penalty plug-in cannot be loaded: {error}") from None
-    plugin = late.plugin_class(parent=late, log=logging.Logger("late", logging.ERROR))
+    stock = late.plugin_class(
+        parent=late, log=logging.Logger("late", logging.ERROR)
+    ).late_submission_penalty
     if not (policy := course.late_policy):
-        return lambda card, score, seconds: plugin.late_submission_penalty(
-            card.student, score, seconds
-        )
-    if plugin.late_submission_penalty("", 100.0, DAY):
+        return lambda card, score, seconds: stock(card.student, score, seconds)
+    if stock("", 100.0, DAY):
         raise CourseError(
             "nbgrader_config.py sets both c.QCourse.late_policy and nbgrader's late-penalty "
             "plug-in. Keep one."
         )
-
-    def penalty(card: Scorecard, score: float, seconds: float) -> float:
-        days = math.ceil(seconds / DAY) if seconds > 60 * policy.grace_minutes else 0
-        return card.max_score * min(days * policy.percent_per_day, policy.cap_percent) / 100
-
-    return penalty
+    return lambda card, _, seconds: (
+        card.max_score
+        * min(math.ceil(seconds / DAY) * policy.percent_per_day, policy.cap_percent)
+        / 100
+        if seconds > 60 * policy.grace_minutes
+        else 0
+    )
 
 
 def _extended(due: datetime | None, extension: Extension, zone: tzinfo) -> datetime | None:
@@ -96,10 +97,7 @@ def find_lateness(
         card.late = seconds > (60 * policy.grace_minutes if policy else 0)
     elif is_flagged and not card.is_extended:  # all that Canvas says
         card.late, card.late_by = True, (1, YEAR) if card.due or policy else (0, 0)
-    elif card.due and stamp:  # which cannot be read
-        card.late_by = 0, YEAR
-    elif policy and card.due and (is_flagged or card.source != "Canvas"):
-        if is_flagged or not attempts.person.lms:
-            card.remarks[NO_TIME] = "Canvas calls it late, but it has an extension." * is_flagged
-        else:
-            card.late_by = 0, YEAR
+    elif card.due and (stamp or (policy and card.label.source not in ("", "Canvas"))):
+        card.late_by = 0, YEAR  # the stamp cannot be read, or the LMS has a time that we lack
+    elif card.due and policy and (is_flagged or not card.label.source):
+        card.remarks[NO_TIME] = "Canvas calls it late, but it has an extension." * is_flagged

@@ -5,8 +5,8 @@ strong evidence for two people decides nothing.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from qcourse.errors import CourseError
 from qcourse.records.people import CANVAS, EMAIL, FILE, KINDS, LMS_ID, NBGRADER, NUMBER, Id, Person
@@ -19,12 +19,22 @@ MOST_NAMESAKES = 20  # a name that more people share, such as "Participant", is 
 
 # By claim and person, the strength and then how many claims match by the same two kinds of id.
 Evidence = dict[tuple[Person, Person], tuple[int, int]]
+Key = TypeVar("Key")
+Item = TypeVar("Item")
 
 
 class Match(NamedTuple):
     owner: Person | None
     candidates: list[Person]  # those for whom the evidence is strongest
     strength: int
+
+
+def grouped(pairs: Iterable[tuple[Key, Item]]) -> defaultdict[Key, list[Item]]:
+    """The items under each key, in their order."""
+    groups = defaultdict(list)
+    for key, item in pairs:
+        groups[key].append(item)
+    return groups
 
 
 def _ids(person: Person) -> Iterator[Id]:
@@ -70,9 +80,7 @@ def _strength(claim: Person, person: Person, kinds: set[str], text: str) -> int 
 def _evidence(
     people: Collection[Person], claims: Collection[Person], clues: Callable[[Person], Iterator[Id]]
 ) -> Evidence:
-    index = defaultdict(list)
-    for person, (kind, text) in ((p, clue) for p in people if claims for clue in clues(p)):
-        index[text].append((person, kind))
+    index = grouped((text, (p, kind)) for p in people if claims for kind, text in clues(p))
     hits = [
         (strength, (kind, other), claim, person)
         for claim in claims
@@ -95,9 +103,10 @@ def match(people: Collection[Person], claims: Collection[Person]) -> dict[Person
     weakest_first = sorted(evidence.items(), key=lambda item: item[1])
     best = {(person, claim.source or claim): score for (claim, person), score in weakest_first}
     left = [(c, p, score) for (c, p), score in weakest_first if score == best[p, c.source or c]]
-    strongest, candidates = {claim: score for claim, _, score in left}, defaultdict(list)
-    for claim, person, _ in (one for one in left if one[2] == strongest[one[0]]):
-        candidates[claim].append(person)
+    strongest = {claim: score for claim, _, score in left}
+    candidates = grouped(
+        (claim, person) for claim, person, score in left if score == strongest[claim]
+    )
     rivals = Counter((p, claim.source or claim) for claim, own in candidates.items() for p in own)
 
     def verdict(claim: Person) -> Match:
@@ -114,9 +123,11 @@ def add_rows(people: list[Person], rows: list[Person]) -> list[Person]:
     A row that is somebody new is put on the list itself.
     """
     uses = Counter((kind, same_id(i)) for row in rows for kind, i in row.ids if kind != NBGRADER)
-    for kind, text in (one for one, count in uses.items() if count > 1):
-        if kind not in (EMAIL, NUMBER, LMS_ID):  # which an office may fill with one value for many
-            raise CourseError(f"The id {text} is in several rows. Nothing was changed.")
+    # An office may fill an email or a number with one value for many.
+    if twice := [
+        i for (kind, i), n in uses.items() if n > 1 and kind not in (EMAIL, NUMBER, LMS_ID)
+    ]:
+        raise CourseError(f"The id {twice[0]} is in several rows. Nothing was changed.")
     for row in rows:
         row.ids = {(kind, text) for kind, text in row.ids if uses[kind, same_id(text)] < 2}
     owners: list[Person] = []

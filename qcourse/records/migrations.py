@@ -6,9 +6,21 @@
 import json
 from typing import Any
 
-from sqlalchemy import inspect, text
+from msgspec import convert, structs
+from nbgrader.api import Grade, SubmittedAssignment, SubmittedNotebook
+from sqlalchemy import MetaData, Table, inspect, select
 
 from qcourse.course import Course
+from qcourse.records.hand_marks import (
+    FORMGRADER,
+    Basis,
+    ClassHistory,
+    History,
+    Value,
+    Version,
+    short_digest,
+)
+from qcourse.records.mark_scheme import MarkScheme
 from qcourse.records.matching import add_rows
 from qcourse.records.people import (
     CANVAS,
@@ -27,7 +39,11 @@ from qcourse.records.roster import Decisions, Roster, StrayFile
 
 def _rows(session: Any, table: str) -> list[Any]:
     has_it = inspect(session.connection()).has_table(table)
-    return session.execute(text(f"SELECT * FROM {table}")).all() if has_it else []
+    return (
+        session.execute(select(Table(table, MetaData(), autoload_with=session.connection()))).all()
+        if has_it
+        else []
+    )
 
 
 def _person(assignment: str, system: str, old: dict[str, Any]) -> Person:
@@ -55,3 +71,56 @@ def old_roster(course: Course, session: Any) -> Roster:
         strays = {line: StrayFile() for line in path.read_text("utf-8").splitlines()}
         roster.decisions_for(path.parent.name).stray_files = strays
     return roster
+
+
+def add_old_marks(
+    session: Any, cells: dict[str, str], scheme: MarkScheme, history: ClassHistory
+) -> None:
+    """`cells` has the name of each graded cell, by its id in the gradebook.
+
+    One table had what each grade's hand mark was given for. The other had what came from the pages:
+    a row for such a grade, and one for each item of a rubric.
+    """
+    from_pages = {row.id: row for row in _rows(session, "qcourse_marking")}
+    query = select(Grade.id, Grade.cell_id, SubmittedAssignment.student_id)
+    grades = {
+        g.id: g
+        for g in session.execute(query.join(Grade.notebook).join(SubmittedNotebook.assignment))
+    }
+    for row in _rows(session, "qcourse_history"):
+        if (
+            row.id not in grades
+            or (cell := cells.get(grades[row.id].cell_id)) not in scheme.rubrics
+        ):
+            continue
+        score, credit, given_for = row.hand_mark or (None, None, None)
+        rubric = scheme.rubrics[cell].digest if cell in scheme.rests_on else ""
+        shown, given_for = (
+            old and Basis(*old[1:], rubric=rubric, submission=old[0])  # type: ignore[misc]
+            for old in (row.shown, given_for)
+        )
+        own = History(shown=shown, was_waiting=bool(row.questioned))
+        versions = [Version(row.id, FORMGRADER, Value(extra=score, extra_credit=credit), given_for)]
+        if (taken := from_pages.get(row.id)) and taken.lineage:
+            current, *rivals = (
+                Version(id, marker, convert(value or {}, Value), given_for or shown)
+                for id, _, marker, value in [taken.lineage["current"], *taken.lineage["disputed"]]
+            )
+            # A comment on a function was kept at its answer's cell, where it is read anew.
+            comment = current.value.comment * (cell in scheme.rests_on)
+            current.value = structs.replace(current.value, extra_credit=credit, comment=comment)
+            versions = [current if taken.score == score else versions[0], *rivals]
+            own.known = set(taken.lineage["past"])
+        own.versions = [version for version in versions if version.value != Value()]
+        own.known |= {version.id for version in own.versions}
+        own.boxes = Value(extra=score, extra_credit=credit, comment=versions[0].value.comment)
+        history.students.setdefault(grades[row.id].student_id, {})[cell] = own
+    for cell_id, cell in cells.items():
+        for item, points in (
+            scheme.rubrics[cell].in_source.items() if cell in scheme.rubrics else ()
+        ):
+            row = from_pages.get(short_digest(json.dumps([cell_id, item])))
+            if row and row.value == {"in_source": points} and row.score != points:
+                id, _, marker, _ = row.lineage["current"]
+                version = Version(id, marker, Value(extra=row.score), Basis("", None, points))
+                scheme.rubrics[cell].repriced[item] = History([version], {id, *row.lineage["past"]})

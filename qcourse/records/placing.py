@@ -1,16 +1,15 @@
 """Give each piece of work and each extension to its person, and find who has handed in nothing."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 
 from qcourse.errors import CourseError
 from qcourse.grading.model import Autograded
-from qcourse.records.facts import BookEntry
 from qcourse.records.gradebook import Book
-from qcourse.records.matching import has_another_name, match
+from qcourse.records.matching import grouped, has_another_name, match
 from qcourse.records.people import FILE, KINDS, NBGRADER, Person, SheetRow, labelled
 from qcourse.records.roster import Decisions
-from qcourse.records.scorecard import MISSING, SEVERAL, Scorecard
+from qcourse.records.scorecard import MISSING, SEVERAL, BookEntry, Scorecard
 from qcourse.records.spelling import key
 
 UNPLACED = "Handed in, but not placed on the roster"
@@ -41,12 +40,15 @@ def one_called(text: str, cards: list[Scorecard]) -> Scorecard | None:
 
 def _teams(name: str, people: list[Person], cards: list[Scorecard]) -> dict[str, list[Person]]:
     """By name, the members of each team of Moodle. Teams whose names are alike are left out."""
-    members, written = defaultdict(list), defaultdict(set)
-    for person, cell in ((p, c) for p in people if name in p.rows for c in p.rows[name].teams):
-        members[key(cell)].append(person)
-        written[key(cell)].add(cell.strip())
-    uses = Counter(key(card.name) for card in cards if members)
-    return {t: own for t, own in members.items() if t and len(written[t]) == uses[t] == 1}
+    members = grouped(
+        (cell.strip(), p) for p in people if name in p.rows for cell in p.rows[name].teams
+    )
+    in_sheets, in_work = Counter(map(key, members)), Counter(key(c.name) for c in cards if members)
+    return {
+        key(t): own
+        for t, own in members.items()
+        if key(t) and in_sheets[key(t)] == in_work[key(t)] == 1
+    }
 
 
 def place_work(name: str, people: list[Person], cards: list[Scorecard]) -> None:
@@ -60,14 +62,14 @@ def place_work(name: str, people: list[Person], cards: list[Scorecard]) -> None:
     # The number in a team's folder is the group's, and may be some participant's too. That shows
     # in the names. Older versions of Moodle give each member a folder, whose number is the
     # member's and whose name begins with the group's.
-    numbered = [(c.label, found[c.label].owner) for c in cards if c.source == "Moodle"]
+    numbered = [(c.label, found[c.label].owner) for c in cards if c.label.source == "Moodle"]
     participants = {i: p for p in people for kind, i in p.ids if kind == f"Moodle {name}"}
     are_teams = all(has_another_name(label, owner) for label, owner in numbered if owner)
     for card in cards:
         owner, candidates, _ = found[card.label]
         own_teams = [*owner.rows.get(name, SheetRow()).teams] if owner else []
         is_another_team = len(own_teams) == 1 and not key(card.name).startswith(key(own_teams[0]))
-        if card.source == "Moodle" and (are_teams or is_another_team):
+        if card.label.source == "Moodle" and (are_teams or is_another_team):
             owner = None
         if not (candidates or card.label.source):  # such as a file that was loaded with --student
             owner = participants.get(card.student)
@@ -80,17 +82,16 @@ def place_work(name: str, people: list[Person], cards: list[Scorecard]) -> None:
             card.name = person.name or card.name
 
 
-def _choose_among_several(decisions: Decisions, cards: list[Scorecard]) -> None:
+def _those_that_count(decisions: Decisions, cards: list[Scorecard]) -> list[Scorecard]:
     """One person's work may have come under two ids. One counts, and the instructor says which."""
-    by_person, rank = defaultdict(list), {one: at for at, one in enumerate(decisions.chosen)}
-    for card, person in ((c, person) for c in cards for person in c.people):
-        by_person[person].append(card)
+    rank = {student: at for at, student in enumerate(decisions.chosen)}
+    by_person = grouped((person, card) for card in cards for person in card.people)
     for own in (own for own in by_person.values() if own[1:]):
         counts = max(own, key=lambda card: (len(card.people), rank.get(card.student, -1)))
-        for other in (card for card in own if card is not counts):
-            other.is_set_aside = len(other.people) == 1
+        cards = [card for card in cards if card is counts or card not in own or card.people[1:]]
         if counts.student not in rank:
             counts.holds[SEVERAL] = f"They are filed as {' and '.join(c.student for c in own)}."
+    return cards
 
 
 def _expected(name: str, people: list[Person]) -> tuple[list[Person], list[Person], str]:
@@ -123,9 +124,7 @@ def _absentees(book: Book, people: list[Person], cards: list[Scorecard]) -> list
             student = f"roster-{student}"
         taken.add(student)
         result, entry = Autograded(row.exemption or MISSING), BookEntry(due=book.due)
-        absent.append(
-            Scorecard(student, person.name, student, "", result, entry, [], people=[person])
-        )
+        absent.append(Scorecard(student, student, person.name, result, entry, people=[person]))
     return sorted(absent, key=lambda card: card.student)
 
 
@@ -146,15 +145,15 @@ def _give_extensions(name: str, decisions: Decisions, cards: list[Scorecard]) ->
 
 
 def place_class(book: Book, cards: list[Scorecard]) -> list[Scorecard]:
-    """Gives each card its people, and returns cards for those who handed in nothing.
+    """Gives each card its people, and returns those that count with those of the absent.
 
-    While any work, file or extension is not placed, it may be anyone's, so each of those cards
+    While any work, file or extension is not placed, it may be anyone's, so each absentee
     gets a remark that keeps it from a 0.
     """
     name, decisions, people = book.master.name, book.decisions, book.roster.people
     wanted = [card for card in cards if card.student not in decisions.dismissed]
     place_work(name, people, wanted)
-    _choose_among_several(decisions, cards)
+    cards = _those_that_count(decisions, cards)
     expected, others, where = _expected(name, people)
     absent = _absentees(book, expected + others, cards)
     strays = [line for line, file in decisions.stray_files.items() if not file.is_settled]
@@ -173,4 +172,4 @@ def place_class(book: Book, cards: list[Scorecard]) -> list[Scorecard]:
         elif doubts:
             more = ", or something else that is not placed," * bool(doubts[1:])
             card.remarks.setdefault(NO_ZERO, f"{doubts[0]}{more} may be theirs.")
-    return absent
+    return cards + absent

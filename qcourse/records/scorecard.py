@@ -5,11 +5,13 @@ Every output reads a Scorecard: the sheets, the pages, grades.csv, the export an
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from qcourse.grading.model import GRADED, GRADER_ERROR, Autograded, Master
-from qcourse.records.facts import Basis, BookEntry, HandMark, bases
+from qcourse.records.hand_marks import Basis, HandMark, History, Rubric, hand_mark, number
+from qcourse.records.mark_scheme import MarkScheme
 from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person
 from qcourse.records.store import Store
 from qcourse.records.times import with_zone
@@ -20,13 +22,22 @@ NOT_GRADED_YET, TESTS_CHANGED = "not-graded-yet", "out-of-date"  # statuses
 MISSING = "missing"
 ABSENT = MISSING, EXCUSED, NOT_ASSIGNED  # the statuses of those who handed in nothing
 FROM_SOURCE, HOW_LATE = "Holds your solutions or hidden tests", "How late is not known"
+ITEM_DISPUTED = "Markers disagree on the points of an item"
 SEVERAL = "Has several submissions, under different ids"
 
 Penalty = Callable[["Scorecard", float, float], float | None]  # for a score, so many seconds late
 
 
-def number(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}".rstrip("0").rstrip(".")
+@dataclass
+class BookEntry:
+    """What the gradebook holds of one submission. Each dict is by cell."""
+
+    name: str = ""
+    lms_id: str = ""
+    due: datetime | None = None
+    extension: timedelta = timedelta()
+    automatic: dict[str, float | None] = field(default_factory=dict)  # empty if it has no rows
+    histories: dict[str, History] = field(default_factory=dict)
 
 
 @dataclass
@@ -42,10 +53,15 @@ class Mark:
     change: str = ""  # why a hand mark no longer counts
     diagnosis: Diagnosis | None = None
     parts: list[dict[str, Any]] = field(default_factory=list)
+    ticks: dict[str, float] = field(default_factory=dict)  # the rubric's items, with their points
 
     @property
     def waits(self) -> bool:
         return self.state != FINAL
+
+    @property
+    def is_right(self) -> bool:
+        return not (self.diagnosis or self.waits) and (self.earned or 0) >= self.points
 
     @property
     def is_overruled(self) -> bool:
@@ -54,13 +70,12 @@ class Mark:
 
 @dataclass(eq=False)
 class Scorecard:
-    student: str
+    student: str  # which names the work's folders
+    row_id: str  # which stands for the student in tables
     name: str
-    lms_id: str
-    source: str
     result: Autograded
-    entry: BookEntry
-    notes: list[str]
+    entry: BookEntry = field(default_factory=BookEntry, repr=False)
+    notes: list[str] = field(default_factory=list)
     state: str = WAITING
     cells: dict[str, Mark] = field(default_factory=dict)
     functions: dict[str, Mark] = field(default_factory=dict)
@@ -76,18 +91,16 @@ class Scorecard:
     is_excused: bool = False
     late_by: tuple[float, float] = (0, 0)  # seconds, at least and at most
     holds: dict[str, str] = field(default_factory=dict)  # why it waits, apart from its cells
-    row_id: str = ""  # in tables; `student` names the work's folders
+    comments: dict[str, str] = field(default_factory=dict)  # by question, or by function
     # No page for the student shows the rest.
+    bases: dict[str, Basis] = field(default_factory=dict, repr=False)  # by cell
+    hand_marks: dict[str, HandMark] = field(default_factory=dict, repr=False)  # by cell
     remarks: dict[str, str] = field(default_factory=dict, repr=False)
     people: list[Person] = field(default_factory=list, repr=False)  # of the course's list
     label: Person = field(default_factory=lambda: Person(set()), repr=False)  # as the work has it
-    is_set_aside: bool = field(default=False, repr=False)  # for other work of the same person
     stamp: bytes = field(
         default=b"", repr=False
     )  # how its feedback page begins, if that is current
-
-    def __post_init__(self) -> None:
-        self.row_id = self.row_id or self.student
 
     @property
     def is_absent(self) -> bool:
@@ -106,35 +119,22 @@ class Scorecard:
         """The cells that a person has yet to look at."""
         return [name for name, mark in self.cells.items() if mark.waits and self.score is not None]
 
-    @property
-    def is_recorded(self) -> bool:
-        """False if a run was interrupted before the gradebook got these marks."""
-        return self.entry.exists and all(
-            self.entry.automatic.get(name) == mark.automatic for name, mark in self.cells.items()
-        )
-
-    @property
-    def moved(self) -> dict[str, tuple[float | None, float | None]]:
-        """The tests whose marks differ from those that the gradebook had."""
-        pairs = {
-            n: (self.entry.automatic.get(n), v.points) for n, v in self.result.auto_marks.items()
-        }
-        had_marks = any(before is not None for before, _ in pairs.values())
-        return {name: pair for name, pair in pairs.items() if had_marks and pair[0] != pair[1]}
-
 
 def current_result(master: Master, store: Store) -> Autograded:
     """The stored result if it is of this work and these tests. Otherwise one that says why not."""
     result = store.result()
     try:
-        is_kept = store.attempts.folder.exists()
-        is_of_this_work = result and (not is_kept or result.submission == store.attempts.digest())
+        is_replaced = (
+            result
+            and store.attempts.folder.exists()
+            and result.submission != store.attempts.digest()
+        )
     except OSError as error:
         return Autograded(GRADER_ERROR, [f"A file cannot be read: {error}"])
     if (
         not result
-        or not is_of_this_work
-        or (result.status == GRADED and not all(path.exists() for path in store.notebooks(master)))
+        or is_replaced
+        or (result.status == GRADED and not all(map(Path.exists, store.notebooks(master))))
     ):
         return Autograded(
             NOT_GRADED_YET, ["This work arrived after the last run of `qcourse grade`."]
@@ -146,38 +146,24 @@ def current_result(master: Master, store: Store) -> Autograded:
     return result
 
 
-def _change(hand: HandMark, now: Basis) -> str:
-    """Why a hand mark is not for what is there now. Empty if it is."""
-    then = hand.given_for
-    mark = f"the hand mark of {number((hand.score or 0) + (hand.extra_credit or 0))}"
-    if then is None or (then.submission != now.submission and then.answer != now.answer):
-        return f"the answer changed after {mark}"
-    if then.maximum != now.maximum:
-        return (
-            f"the maximum changed from {number(then.maximum)} to {number(now.maximum)} after {mark}"
-        )
-    if then.automatic != now.automatic:
-        was, became = (number(basis.automatic) or "none" for basis in (then, now))
-        return f"the automatic mark changed from {was} to {became} after {mark}"
-    return f"{mark} is above the maximum" if (hand.score or 0) > now.maximum else ""
-
-
-def _mark(name: str, basis: Basis, result: Autograded, hand: HandMark | None) -> Mark:
-    mark, auto = Mark(name, basis.maximum), result.auto_marks.get(name)
+def _mark(name: str, rubric: Rubric, result: Autograded, hand: HandMark) -> Mark:
+    mark, auto = Mark(name, rubric.maximum), result.auto_marks.get(name)
     if result.status != GRADED:
         return replace(mark, state=WAITING)
     if auto:
         mark.automatic, mark.diagnosis, mark.parts = auto.points, auto.diagnosis, auto.parts
     elif name not in result.written:
         mark.automatic = 0.0
-    if hand and (change := _change(hand, basis)):
+    if hand.doubt:
         # Full automatic marks are shown meanwhile. Any less would look like a verdict.
         earned = mark.automatic if mark.automatic == mark.points else None
-        return replace(mark, state=OUT_OF_DATE, change=change, earned=earned)
-    score = hand.score if hand and hand.score is not None else mark.automatic
-    if score is None:
+        return replace(mark, state=OUT_OF_DATE, change=hand.doubt, earned=earned)
+    if hand.value.is_mark:
+        mark.by_hand, mark.ticks = True, rubric.lines(hand.value)
+    if (score := rubric.score(hand.value)) is None and (score := mark.automatic) is None:
         return mark if auto and auto.is_left_out else replace(mark, state=WAITING)
-    return replace(mark, earned=score + ((hand and hand.extra_credit) or 0), by_hand=bool(hand))
+    mark.earned = score + (hand.value.extra_credit or 0)
+    return mark
 
 
 def _together(name: str, marks: list[Mark]) -> Mark:
@@ -198,31 +184,50 @@ def _together(name: str, marks: list[Mark]) -> Mark:
 
 
 def unscored(master: Master, store: Store, entry: BookEntry) -> Scorecard:
-    result, person = current_result(master, store), store.attempts.person
-    name, lms_id = person.name or entry.name, person.lms_id or entry.lms_id or store.student
-    label, notes = person.label(store.student, master.name), store.attempts.notes
-    return Scorecard(store.student, name, lms_id, person.source, result, entry, notes, label=label)
+    student, person = store.student, store.attempts.person
+    result, label = current_result(master, store), person.label(student, master.name)
+    name = person.name or entry.name
+    return Scorecard(student, student, name, result, entry, store.attempts.notes, label=label)
 
 
 def _put(master: Master, card: Scorecard, cells: dict[str, Mark]) -> None:
-    by_function: dict[str, list[Mark]] = {}
-    for test in master.tests:
-        by_function.setdefault(test.function, []).append(cells[test.id])
     card.cells = cells
-    card.functions = {name: _together(name, own) for name, own in by_function.items()}
+    card.functions = {
+        name: _together(name, [cells[test.id] for test in master.tests if test.function == name])
+        for name in master.functions
+    }
     card.questions = [cells[question.id] for question in master.questions]
     card.max_score = sum(m.points for m in cells.values() if m.earned is not None or m.waits)
 
 
-def add_up(master: Master, card: Scorecard, penalty: Penalty, accepted: str | None) -> None:
+def _put_hand_marks(scheme: MarkScheme, card: Scorecard) -> None:
+    card.bases = scheme.bases(card.result)
+    subjects = {test.id: [test] for test in scheme.master.tests} | scheme.tests_of
+    for cell, rubric in scheme.rubrics.items():
+        hand = card.hand_marks[cell] = hand_mark(
+            card.entry.histories[cell], card.bases[cell], rubric
+        )
+        if comment := hand.value.comment:
+            subject = ", ".join({test.function: None for test in subjects.get(cell, ())}) or cell
+            card.comments[subject] = f"{card.comments.get(subject, '')}\n\n{comment}".strip()
+        for item in (item for item in hand.value.ticks if len(rubric.wishes(item)) > 1):
+            wishes = (f"{who} says {number(points)}" for points, who in rubric.wishes(item).items())
+            card.holds[ITEM_DISPUTED] = f"For “{item}”, {' and '.join(wishes)}."
+
+
+def add_up(scheme: MarkScheme, card: Scorecard, penalty: Penalty, accepted: str | None) -> None:
     """Gives an unscored card its marks, its score and its state.
 
     `accepted` is the digest of any work that a person has let through.
     """
-    result, hand_marks = card.result, card.entry.hand_marks
+    result, master = card.result, scheme.master
     card.notes = card.notes + result.notes
-    found = bases(master, result).items()
-    _put(master, card, {n: _mark(n, basis, result, hand_marks.get(n)) for n, basis in found})
+    _put_hand_marks(scheme, card)
+    _put(
+        master,
+        card,
+        {n: _mark(n, scheme.rubrics[n], result, card.hand_marks[n]) for n in master.points},
+    )
     if result.status in (NOT_GRADED_YET, TESTS_CHANGED):
         card.state = OUT_OF_DATE
     elif result.status == GRADED:

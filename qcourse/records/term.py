@@ -42,12 +42,12 @@ class Student:
     @property
     def described(self) -> str:
         """Their name and every id, as `qcourse roster` shows them."""
-        ids = {*self.person.ids, *self.person.placed}
-        ids |= {one for c in self.cards.values() if not c.people[1:] for one in c.label.ids}
-        texts = {text for kind, text in ids if kind != FILE}
-        shown = (
-            f"{kind} {text}" for kind, text in sorted(ids) if kind != FILE or text not in texts
+        of_work = (
+            one for card in self.cards.values() if not card.people[1:] for one in card.label.ids
         )
+        ids = sorted({*self.person.ids, *self.person.placed, *of_work})
+        texts = {text for kind, text in ids if kind != FILE}
+        shown = (f"{kind} {text}" for kind, text in ids if kind != FILE or text not in texts)
         return f"{self.name or self.id}{' (not placed)' * self.is_unplaced}: {', '.join(shown)}"
 
 

@@ -7,14 +7,15 @@ UTC without saying so, is converted where it is read and written.
 import contextlib
 import functools
 import re
-from collections import defaultdict
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from typing import Any
 
 import babel.dates
 import dateutil.parser
 import dateutil.tz
 
 from qcourse.errors import CourseError
+from qcourse.records.matching import grouped
 
 LANGUAGES = "en ca cs da de el es et fi fr hr hu id it nb nl pl pt ro ru sk sl sv tr uk"
 CLOCK = re.compile(
@@ -83,22 +84,21 @@ def read_time(text: str, zone: tzinfo) -> datetime:
 def _month(words: tuple[str, ...]) -> int | None:
     """The one month that these words name. English is tried alone, since the rest load slowly."""
     for languages in "en", LANGUAGES:
-        known = _months(languages)
-        if found := {number for word in words for number in known.get(word, ())}:
+        if found := {number for word in words for number in _months(languages).get(word, ())}:
             return found.pop() if len(found) == 1 else None
     return None
 
 
 @functools.cache
-def _months(languages: str) -> dict[str, set[int]]:
-    found = defaultdict(set)
-    forms = [("wide", "format"), ("wide", "stand-alone")]
-    for language in languages.split():
-        for width, context in forms + [("abbreviated", "format")] * (languages == "en"):
-            names = babel.dates.get_month_names(width, context, language)  # type: ignore[arg-type]
-            for number, name in names.items():
-                found[re.split("[ ’]", name.casefold())[-1]].add(number)
-    return found | {"sept": {9}}
+def _months(languages: str) -> dict[str, list[int]]:
+    forms: list[Any] = [("wide", "format"), ("wide", "stand-alone")]
+    forms += [("abbreviated", "format")] * (languages == "en")
+    return {"sept": [9]} | grouped(
+        (re.split("[ ’]", name.casefold())[-1], number)
+        for language in languages.split()
+        for width, context in forms
+        for number, name in babel.dates.get_month_names(width, context, language).items()
+    )
 
 
 def shown_time(text: str) -> datetime | None:
@@ -107,17 +107,14 @@ def shown_time(text: str) -> datetime | None:
         return None
     clock, rest = clocks[-1], text[: clocks[-1].start()]
     numbers = [int(number) for number in re.findall(r"\d{1,5}", rest)]
+    # Each way to read the numbers as a year, a month and a day.
+    days = {tuple(numbers), tuple(numbers[::-1]), (*numbers[-1:], *numbers[:-1])}
     if len(numbers) == 2:
         month = _month(tuple(re.findall(r"[^\W\d_]+", rest.casefold())))
         days = {(max(numbers), month or 0, min(numbers))}
-    elif len(numbers) == 3:
-        a, b, c = numbers
-        days = {(a, b, c)} if a > 999 else {(c, a, b), (c, b, a)}
-    else:
-        return None
     hour = int(clock[1]) % 12 + 12 * (clock[3] in "Pp") if clock[3] else int(clock[1])
-    days = {day for day in days if day[0] > 999 and 0 < day[1] <= 12}
-    try:
-        return datetime(*days.pop(), hour, int(clock[2])) if len(days) == 1 else None
-    except ValueError:
-        return None
+    days = {day for day in days if len(day) == 3 and day[0] > 999 and 0 < day[1] <= 12}
+    with contextlib.suppress(ValueError):
+        [(year, month, day)] = days
+        return datetime(year, month, day, hour, int(clock[2]))
+    return None

@@ -5,7 +5,6 @@ from typing import Any
 
 from qcourse.course import Course
 from qcourse.grading.model import GRADED, Autograded, Master
-from qcourse.records.facts import BookEntry
 from qcourse.records.gradebook import Book
 from qcourse.records.lateness import find_due, find_lateness, penalty_of
 from qcourse.records.people import EXCUSED, SheetRow, labelled
@@ -29,8 +28,8 @@ def score_class(book: Book) -> list[Scorecard]:
         for s in map(book.store, course.students())
         if s.attempts.folder.is_dir() or s.autograded.is_dir()
     ]
-    cards = [unscored(master, store, book.entry(store)) for store in stores]
-    book.cards = [card for card in cards + place_class(book, cards) if not card.is_set_aside]
+    cards = [unscored(master, store, book.entry(store.student)) for store in stores]
+    book.cards = place_class(book, cards)
     for card in book.cards:
         rows = [person.rows.get(master.name, SheetRow()) for person in card.people] or [SheetRow()]
         card.is_excused = all(row.exemption == EXCUSED for row in rows)
@@ -39,7 +38,7 @@ def score_class(book: Book) -> list[Scorecard]:
             of_an_absentee(master, card, book.decisions.missing_zero, datetime.now(UTC))
         else:
             find_lateness(course, card, book.store(card.student).attempts, rows)
-            add_up(master, card, penalty, book.decisions.accepted.get(card.student))
+            add_up(book.scheme, card, penalty, book.decisions.accepted.get(card.student))
     return book.cards
 
 
@@ -51,16 +50,22 @@ def has_stock_marks(course: Course, master: Master) -> bool:
 
 def ordinary_cards(assignment: Any) -> list[Scorecard]:
     """Totals only, as the gradebook has them. nbgrader would give 0 to work without marks."""
-    cards = []
-    for work in assignment.submissions:
-        grades = [grade for notebook in work.notebooks for grade in notebook.grades]
-        if any((grade.auto_score, grade.manual_score) != (None, None) for grade in grades):
-            student = work.student
-            name = " ".join(filter(None, (student.first_name, student.last_name)))
-            card = Scorecard(student.id, name, student.id, "", Autograded(GRADED), BookEntry(), [])
-            card.label = labelled(student.id)
-            card.penalty = min(work.late_submission_penalty, work.score)
-            card.score, card.max_score = work.score - card.penalty, assignment.max_score
-            card.state = WAITING if work.needs_manual_grade else FINAL
-            cards.append(card)
-    return cards
+    return [
+        Scorecard(
+            work.student.id,
+            work.student.id,
+            " ".join(filter(None, (work.student.first_name, work.student.last_name))),
+            Autograded(GRADED),
+            state=WAITING if work.needs_manual_grade else FINAL,
+            penalty=min(work.late_submission_penalty, work.score),
+            score=work.score - min(work.late_submission_penalty, work.score),
+            max_score=assignment.max_score,
+            label=labelled(work.student.id),
+        )
+        for work in assignment.submissions
+        if any(
+            (grade.auto_score, grade.manual_score) != (None, None)
+            for notebook in work.notebooks
+            for grade in notebook.grades
+        )
+    ]

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from qcourse.grading.model import Master
 from qcourse.marking.marks import Failing
-from qcourse.records.scorecard import Mark, Scorecard, number
+from qcourse.records.hand_marks import number
+from qcourse.records.scorecard import Mark, Scorecard
+from qcourse.reports.summary import moves_of
 from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 
@@ -25,24 +27,23 @@ def account_of(
 ) -> Iterator[str]:
     if card.score is None:
         return
-    moved = card.moved
-    yield f"Graded again with the seed {card.result.seed}." + " No mark moved." * (not moved)
-    for test in master.tests:
-        if test.id in moved:
-            before, now = (number(mark) or "none" for mark in moved[test.id])
-            yield f"  {test.function} moved from {before} to {now}."
-    short = [test for test in master.tests if card.cells[test.id].diagnosis]
+    moved = (
+        f"These marks moved: {moves}." if (moves := moves_of(master, card)) else "No mark moved."
+    )
+    yield f"Graded again with the seed {card.result.seed}. {moved}"
+    short = [
+        (t, card.cells[t.id], why) for t in master.tests if (why := card.cells[t.id].diagnosis)
+    ]
     if not short:
         yield "Every function passes on every input."
-    for test in short:
-        mark = card.cells[test.id]
-        assert mark.diagnosis
+    for test, mark, found in short:
         by_hand = f", and {number(mark.earned)} by hand" if mark.by_hand else ""
         points = f"{number(mark.automatic) or 'none'} of {number(mark.points)}{by_hand}"
-        yield from ("", f"{test.function}: {points}: {mark.diagnosis.mistake}")
-        said = f"{mark.diagnosis.why}\n{mark.diagnosis.line}".split("\n")
-        yield from (f"  {line}" for line in said if line)
+        yield from ("", f"{test.function}: {points}: {found.mistake}")
+        yield from (
+            f"  {line}" for line in [*found.why.split("\n"), *found.line.split("\n")] if line
+        )
         if mark.automatic is None or not (mark.parts or failing.get(test.id)):
-            yield f"  {mark.diagnosis.example}"
-        elif mark.diagnosis != NOT_WRITTEN:
+            yield f"  {found.example}"
+        elif found != NOT_WRITTEN:
             yield from _of_a_test(mark, failing.get(test.id, []), in_full)

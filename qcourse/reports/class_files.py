@@ -9,8 +9,9 @@ from urllib.parse import quote
 from qcourse.course import write_whole
 from qcourse.grading.model import Master
 from qcourse.records.gradebook import Book
+from qcourse.records.hand_marks import number
 from qcourse.records.people import EXCUSED
-from qcourse.records.scorecard import Scorecard, number
+from qcourse.records.scorecard import Scorecard
 from qcourse.records.spreadsheets import Row, as_csv
 from qcourse.reports.overview import (
     by_exercise,
@@ -31,6 +32,7 @@ def write_class_files(book: Book) -> None:
     folder, tiers = course.reports(master.name), {card: tier_of(master, card) for card in cards}
     write_whole(folder / "grades.csv", as_csv(_grades(master, cards)))
     write_whole(folder / "mistakes.csv", as_csv(_mistakes(cards)))
+    (folder / "unplaced.txt").unlink(missing_ok=True)  # which 0.2.0 kept in place of the roster
     graded = [card for card in book.handed_in if card.score is not None]
     paths = {
         card: os.path.relpath(book.store(card.student).feedback, course.root)
@@ -65,39 +67,47 @@ def as_text(value: str) -> str:
 
 
 def _mistakes(cards: list[Scorecard]) -> Iterator[Row]:
-    yield (["student", "function", "mistake", "line", "explanation", "repair"])
-    for card in cards:
-        for mark in card.functions.values():
-            if (found := mark.diagnosis) and mark.automatic is not None:
-                example = found.example and f"{found.example[0].upper()}{found.example[1:]}."
-                said = f"{found.why} {example}".strip()
-                # A spreadsheet would take a decorator for a formula. A comment line harms neither.
-                repair = (
-                    f"#\n{found.repair}" if as_text(found.repair) != found.repair else found.repair
-                )
-                texts = card.row_id, mark.name, found.mistake, found.line, said
-                yield ([*map(as_text, texts), repair])
+    yield ["student", "function", "mistake", "line", "explanation", "repair"]
+    for card, mark in ((c, mark) for c in cards for mark in c.functions.values()):
+        if (found := mark.diagnosis) and mark.automatic is not None:
+            example = found.example and f"{found.example[0].upper()}{found.example[1:]}."
+            texts = (
+                card.row_id,
+                mark.name,
+                found.mistake,
+                found.line,
+                f"{found.why} {example}".strip(),
+            )
+            # A spreadsheet would take a decorator for a formula. A comment line harms neither.
+            yield [
+                *map(as_text, texts),
+                "#\n" * (as_text(found.repair) != found.repair) + found.repair,
+            ]
+
+
+def _notes(card: Scorecard) -> list[str]:
+    shows_dates = card.due and (card.late or card.is_extended) and not card.has_time
+    return [
+        *card.notes,
+        *filter(None, map(why_it_waits, [*card.functions.values(), *card.questions])),
+        *([f"It was {when_due(card)}."] if shows_dates else []),
+        *(f"{title}. {said}".strip() for title, said in (card.holds | card.remarks).items()),
+    ]
 
 
 def _grades(master: Master, cards: list[Scorecard]) -> Iterator[Row]:
-    cells = [*master.functions, *(question.id for question in master.questions)]
-    rest = ["late_penalty", "late", "tier", "waiting_for_hand_marks", "name", "notes"]
     first = ["student", "status", "score", "max_score"]
-    titles = [f"{cell} (exercise)" if cell in first + rest else as_text(cell) for cell in cells]
-    yield ([*first, *titles, *rest])
+    rest = ["late_penalty", "late", "tier", "waiting_for_hand_marks", "name", "notes"]
+    cells = [*master.functions, *(question.id for question in master.questions)]
+    yield [*first, *(f"{c} (exercise)" if c in first + rest else as_text(c) for c in cells), *rest]
     for card in cards:
-        marks = [*card.functions.values(), *card.questions]
-        values = [
-            None if card.is_excused else card.score,
-            card.max_score,
-            *(mark.earned for mark in marks),
-            card.penalty or None,
+        yield [
+            as_text(card.row_id),
+            EXCUSED if card.is_excused else card.status,
+            *map(number, [None if card.is_excused else card.score, card.max_score]),
+            *(number(mark.earned) for mark in [*card.functions.values(), *card.questions]),
+            number(card.penalty or None),
+            "late" * card.late,
+            *map(as_text, [tier_of(master, card).name, " ".join(card.waiting), card.name]),
+            as_text(" ".join(_notes(card))),
         ]
-        notes = [*card.notes, *filter(None, map(why_it_waits, marks))]
-        if card.due and (card.late or card.is_extended) and not card.has_time:
-            notes.append(f"It was {when_due(card)}.")
-        notes += [f"{title}. {said}".strip() for title, said in (card.holds | card.remarks).items()]
-        texts = ["late" * card.late, tier_of(master, card).name, " ".join(card.waiting), card.name]
-        texts = [as_text(text) for text in (*texts, " ".join(notes))]
-        status = EXCUSED if card.is_excused else card.status
-        yield ([as_text(card.row_id), status, *map(number, values), *texts])

@@ -4,15 +4,11 @@ import contextlib
 import hashlib
 import json
 import secrets
-from dataclasses import replace
 
 from qcourse.course import write_whole
-from qcourse.grading.document import read_cell
 from qcourse.grading.model import Master, code_digest
 from qcourse.grading.workers import grade_all
-from qcourse.lexing import defined_in
 from qcourse.records.attempts import SECRET, TIMESTAMP
-from qcourse.records.facts import BookEntry
 from qcourse.records.scorecard import Scorecard
 from qcourse.records.store import Store, copy_stamps
 from qcourse.reports.pages import template
@@ -25,8 +21,7 @@ FEWEST_PAGES_FOR_A_POOL = 120
 
 def stamp_of(master: Master, card: Scorecard) -> bytes:
     """The start of the page, which changes whenever anything that it shows does."""
-    shown = replace(card, entry=BookEntry(comments=card.entry.comments, ticks=card.entry.ticks))
-    inputs = repr((master.digest, code_digest("reports"), shown))
+    inputs = repr((master.digest, code_digest("reports"), card))
     return f"<!doctype html><!-- {hashlib.sha256(inputs.encode()).hexdigest()} -->".encode()
 
 
@@ -52,7 +47,7 @@ def write_page(master: Master, job: tuple[Store, Scorecard]) -> None:
         prompts={q.id: typeset(prompt(master, q), attached_to(given, q)) for q in master.questions},
         answers=answers,
         unplaced=unplaced,
-        comments=_comments(master, card),
+        comments=card.comments,
         typeset=typeset,
     )
     # nbgrader's exchange hands a page only to a student who has a notebook of its name.
@@ -72,13 +67,3 @@ def write_feedback(master: Master, jobs: list[tuple[Store, Scorecard]]) -> None:
         list(grade_all(master, enumerate(stale), len(stale), None, write_page))
     for job in (job for job in stale if not _is_current(*job)):  # also any that a worker failed at
         write_page(master, job)
-
-
-def _comments(master: Master, card: Scorecard) -> dict[str, str]:
-    """The marker's comments, by the question or the functions that their cell holds."""
-    comments = dict(card.entry.comments)
-    for cell in map(read_cell, master.notebook["cells"] if comments else []):
-        functions = [name for name in defined_in(cell.source) if name in master.functions]
-        if cell.kind == "code" and cell.labels[0] in comments and functions:
-            comments[", ".join(functions)] = comments.pop(cell.labels[0])
-    return comments

@@ -8,14 +8,21 @@ import zipfile
 from collections.abc import Callable
 
 FORMULA = re.compile(r'<math\b[^>]*?\balttext="([^"]*)".*?</math>', re.S)
+AS_PLAIN_TEXT = {  # what takes the place of each part of a page, in this order
+    r"</t[dh]>\s*(?=<t[dh])|</b>(?=\w)|<span>|</code>(?=<span>)": "  ",
+    FORMULA.pattern: r"$\1$",
+    r'<a href="(http[^"]*)"[^>]*>(?!http)(.*?)</a>': r"\2 (\1)",
+    r"<(?:h[1-6]|details)\b[^>]*>": "\n\n",
+    r"<(?:br|/?pre)\b[^>]*>": "\n",
+    r"<[^>]*>": "",
+}
 
 
 def without_gallery(page: bytes) -> str:
     """Students have their own figures, which would make a class's zip too large for an LMS."""
-    start = page.rfind(b'<div class="figures">')
-    if start < 0:
-        return page.decode()
-    return (page[: page.rfind(b"<h2>", 0, start)] + page[page.rfind(b"</body>") :]).decode()
+    before, gallery, _ = page.rpartition(b'<div class="figures">')
+    kept = before.rpartition(b"<h2>")[0] + page[page.rfind(b"</body>") :] if gallery else page
+    return kept.decode()
 
 
 def _body(page: str) -> str:
@@ -38,12 +45,10 @@ def _for_markdown(found: re.Match[str]) -> str:
 
 
 def as_plain_text(page: str) -> str:
-    text = re.sub(r"</t[dh]>\s*(?=<t[dh])|</b>(?=\w)|<span>|</code>(?=<span>)", "  ", _body(page))
-    text = FORMULA.sub(r"$\1$", text)
-    text = re.sub(r"<(?:h[1-6]|details)\b[^>]*>", "\n\n", text)
-    text = re.sub(r"<(?:br|/?pre)\b[^>]*>", "\n", text)
-    text = html.unescape(re.sub(r"<[^>]*>", "", text))
-    return re.sub(r"\n\s*\n", "\n\n", text).strip() + "\n"
+    text = _body(page)
+    for pattern, plain in AS_PLAIN_TEXT.items():
+        text = re.sub(pattern, plain, text, flags=re.S)
+    return re.sub(r"\n\s*\n", "\n\n", html.unescape(text)).strip() + "\n"
 
 
 def as_notebook(page: str) -> str:

@@ -1,8 +1,9 @@
 """feedback.zip, named for the bulk upload of the LMS that the work came from."""
 
 import contextlib
+import statistics
 import zipfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
@@ -77,15 +78,15 @@ def _write(target: Path, pages: dict[str, tuple[Scorecard, Path]]) -> None:
 def hand_back(book: Book, partial: bool) -> list[str]:
     """Writes the zip, and returns what to tell the user."""
     course, master, cards = book.course, book.master, book.handed_in
-    systems = Counter(card.source for card in cards if card.source in NAMING)
-    system = max(systems, key=systems.__getitem__, default="")
+    systems = [card.label.source for card in cards if card.label.source in NAMING]
+    system = statistics.mode(systems or [""])
     pages, left_out = {}, defaultdict(list)
     for card in cards:
         store = book.store(card.student)
         try:
             if card.score is None or (card.state != FINAL and not partial):
                 raise LeftOut("Left out, since the mark is not final")
-            if system and card.source != system:
+            if system and card.label.source != system:
                 raise LeftOut(f"Left out, since the work did not come from {system}")
             name = NAMING[system][0](store.attempts, master.name) if system else ""
             pages[name or f"{card.student}.html"] = card, store.feedback

@@ -4,12 +4,15 @@ from collections import Counter
 from typing import NamedTuple
 
 from qcourse.grading.model import GRADED, Master
+from qcourse.records.hand_marks import DISAGREE
 from qcourse.records.lateness import NO_TIME
+from qcourse.records.matching import grouped
 from qcourse.records.people import NOT_ASSIGNED
 from qcourse.records.placing import NO_ZERO, UNPLACED
 from qcourse.records.scorecard import (
     FROM_SOURCE,
     HOW_LATE,
+    ITEM_DISPUTED,
     MISSING,
     OUT_OF_DATE,
     SEVERAL,
@@ -23,11 +26,14 @@ from qcourse.runtime.diagnosis import NOT_WRITTEN
 
 def commonest_mistakes(cards: list[Scorecard]) -> list[tuple[Mark, list[Scorecard]]]:
     """For each mistake, the mark of the first who made it, and all who did."""
-    found: dict[tuple[str, str], tuple[Mark, list[Scorecard]]] = {}
-    for card, mark in ((c, m) for c in cards for m in c.functions.values()):
-        if mark.diagnosis and mark.diagnosis != NOT_WRITTEN and mark.automatic is not None:
-            found.setdefault((mark.name, mark.diagnosis.mistake), (mark, []))[1].append(card)
-    return sorted(found.values(), key=lambda mistake: -len(mistake[1]))
+    makers = grouped(
+        ((mark.name, mark.diagnosis.mistake), card)
+        for card in cards
+        for mark in card.functions.values()
+        if mark.diagnosis and mark.diagnosis != NOT_WRITTEN and mark.automatic is not None
+    )
+    found = ((own[0].functions[function], own) for (function, _), own in makers.items())
+    return sorted(found, key=lambda mistake: -len(mistake[1]))
 
 
 def why_it_waits(mark: Mark) -> str:
@@ -37,6 +43,13 @@ def why_it_waits(mark: Mark) -> str:
     if mark.state == WAITING and mark.diagnosis:
         return f"{mark.name} waits: {mark.diagnosis.example}. {mark.diagnosis.why}"
     return ""
+
+
+def _rivals(card: Scorecard, cell: str) -> str:
+    """Whose marks disagree, which only the instructor is told."""
+    hand = card.hand_marks.get(cell)
+    markers = {v.marker: None for v in hand.set_aside} if hand and hand.doubt == DISAGREE else {}
+    return f" They are {' and '.join(markers)}." * bool(markers)
 
 
 def when_due(card: Scorecard) -> str:
@@ -63,6 +76,10 @@ def _saying(title: str, cards: list[Scorecard], advice: str = "") -> Listing:
     return Listing(title, [(card, said[title]) for card, said in found if title in said], advice)
 
 
+def _with_members(*listings: Listing) -> list[Listing]:
+    return [listing for listing in listings if listing.members]
+
+
 def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
     """Most urgent first: what a student must hear of soon, then what holds up a mark."""
     graded = [card for card in cards if card.status == GRADED]
@@ -70,7 +87,7 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
     marks = [(c, m) for c in graded for m in [*c.functions.values(), *c.questions] if m.waits]
     missing = [c for c in cards if c.status == MISSING and c.score is None and not c.remarks]
     attempts, mark = f"`qcourse attempts {name} STUDENT", f"Run `qcourse mark {name}`."
-    groups = [
+    return _with_members(
         Listing("Not graded", [(c, f"{c.status}: {' '.join(c.notes)}") for c in failed]),
         _saying(FROM_SOURCE, cards, f"The mark waits for {attempts} --accept`."),
         Listing(
@@ -98,9 +115,10 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
         ),
         Listing(
             "Hand marks to confirm or change",
-            [(c, why_it_waits(m)) for c, m in marks if m.state == OUT_OF_DATE],
+            [(c, why_it_waits(m) + _rivals(c, m.name)) for c, m in marks if m.state == OUT_OF_DATE],
             mark,
         ),
+        _saying(ITEM_DISPUTED, cards, mark),
         _saying(
             HOW_LATE,
             cards,
@@ -113,15 +131,14 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
             [(card, "") for card in graded if any(m.state == WAITING for m in card.questions)],
             mark,
         ),
-    ]
-    return [group for group in groups if group.members]
+    )
 
 
 def worth_knowing(cards: list[Scorecard]) -> list[Listing]:
     """What holds up nothing."""
     graded = [card for card in cards if card.status == GRADED and not _answered_nothing(card)]
     files = sorted({name for card in graded for name in card.result.missing})
-    groups = [
+    return _with_members(
         Listing("Worth a look", [(card, " ".join(card.notes)) for card in graded if card.notes]),
         Listing("Late", [(card, when_due(card)) for card in cards if card.late]),
         Listing("Has an extension", [(c, when_due(c)) for c in cards if c.is_extended]),
@@ -136,8 +153,7 @@ def worth_knowing(cards: list[Scorecard]) -> list[Listing]:
         ),
         Listing("Excused", [(card, "") for card in cards if card.is_excused]),
         Listing("Not assigned", [(card, "") for card in cards if card.status == NOT_ASSIGNED]),
-    ]
-    return [group for group in groups if group.members]
+    )
 
 
 class ClassResult(NamedTuple):
@@ -156,15 +172,13 @@ def by_exercise(master: Master, graded: list[Scorecard]) -> list[ClassResult]:
     asked, found = {q.id: q for q in master.questions}, []
     for marks in zip(*([*c.functions.values(), *c.questions] for c in graded), strict=True):
         name, points, waiting = marks[0].name, marks[0].points, sum(m.waits for m in marks)
-        counted = [mark for mark in marks if mark.earned is not None]
         blank = sum(mark.diagnosis == NOT_WRITTEN for mark in marks)
-        if name in asked:
-            blank = (
-                0 if asked[name].is_task else sum(not c.result.written.get(name) for c in graded)
-            )
-            by_hand = [mark for mark in counted if mark.by_hand]
-            counted = by_hand if waiting or not by_hand else counted
-        scores = [mark.earned or 0 for mark in counted]
+        if name in asked and not asked[name].is_task:
+            blank = sum(not card.result.written.get(name) for card in graded)
+        is_by_hand_only = name in asked and (waiting or not any(mark.by_hand for mark in marks))
+        scores = [
+            m.earned for m in marks if m.earned is not None and (m.by_hand or not is_by_hand_only)
+        ]
         mean = sum(scores) / len(scores) if scores else None
         found.append(
             ClassResult(name, points, mean, sum(s >= points for s in scores), blank, waiting)

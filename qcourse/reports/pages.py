@@ -9,7 +9,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from qcourse.records.scorecard import OUT_OF_DATE, number
+from qcourse.records.hand_marks import number
+from qcourse.records.scorecard import OUT_OF_DATE
 from qcourse.records.times import with_zone
 from qcourse.runtime.diagnosis import NOT_WRITTEN
 

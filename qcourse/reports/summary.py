@@ -3,9 +3,11 @@
 import os
 import statistics
 
+from qcourse.grading.model import Master
 from qcourse.records.gradebook import Book
-from qcourse.records.scorecard import FINAL, Scorecard, number
-from qcourse.reports.overview import commonest_mistakes, needing_a_person, worth_knowing
+from qcourse.records.hand_marks import number
+from qcourse.records.scorecard import FINAL, Scorecard
+from qcourse.reports.overview import Listing, commonest_mistakes, needing_a_person, worth_knowing
 
 PLACE = (
     "Until all is placed, nobody gets 0 for missing work. Load a file with `qcourse grade "
@@ -18,12 +20,12 @@ MOST_NAMED = 40
 
 def named(groups: dict[str, list[str]]) -> list[str]:
     """A line for each cause, with the students whom it concerns."""
-    lines = []
-    for cause, everyone in groups.items():
-        who = list(dict.fromkeys(everyone))
-        more = f"; and {len(who) - MOST_NAMED} more" * (len(who) > MOST_NAMED)
-        lines += [f"  {cause} ({len(everyone)}): {'; '.join(who[:MOST_NAMED])}{more}"] * bool(who)
-    return lines
+    return [
+        f"  {cause} ({len(everyone)}): {'; '.join(who[:MOST_NAMED])}"
+        + f"; and {len(who) - MOST_NAMED} more" * (len(who) > MOST_NAMED)
+        for cause, everyone in groups.items()
+        if (who := list(dict.fromkeys(everyone)))
+    ]
 
 
 def mark_of(card: Scorecard) -> str:
@@ -35,59 +37,65 @@ def mark_of(card: Scorecard) -> str:
     return f"{card.who}: {number(card.score)} of {number(card.max_score)}{penalty}{so_far}."
 
 
+def moves_of(master: Master, card: Scorecard) -> str:
+    """The tests whose automatic marks differ from those that the gradebook had."""
+    before, now = card.entry.automatic, card.result.auto_marks
+    tests = [test for test in master.tests if test.id in now]
+    had_marks = any(before.get(test.id) is not None for test in tests)
+    return ", ".join(
+        f"{test.function} {number(before.get(test.id)) or 'none'} to "
+        f"{number(now[test.id].points) or 'none'}"
+        for test in tests
+        if had_marks and before.get(test.id) != now[test.id].points
+    )
+
+
+def _listed(listing: Listing, most: int) -> list[str]:
+    title, members, advice = listing
+    head, foot = f"  {title} ({len(members)}):", [f"    {advice}"] * bool(advice)
+    if any(detail for _, detail in members):
+        return [head, *(f"    {c.who}: {text}".rstrip(": ") for c, text in members[:most]), *foot]
+    names = ", ".join(card.who for card, _ in members[:most]) + ", ..." * (len(members) > most)
+    return [f"{head} {names}", *foot]
+
+
 def summary(book: Book, fresh: int | None = None) -> list[str]:
     """`fresh` is how many submissions this run has graded."""
-    course, master, cards = book.course, book.master, book.handed_in
-    groups = [*needing_a_person(master.name, book.cards), *worth_knowing(book.cards)]
-    scored = [s for s in cards if s.score is not None]
+    course, name, cards = book.course, book.master.name, book.handed_in
+    scored = [card for card in cards if card.score is not None]
     final = sum(card.state == FINAL for card in cards)
-    head = f"{master.name}: {len(scored)} of {len(cards)} submissions have a score, {final} final"
-    partly = fresh not in (None, len(cards))
-    lines = [f"{head} ({fresh} graded now, the rest unchanged)." if partly else f"{head}."]
-    if scored:
-        scores = [s.score or 0 for s in scored]
+    partly = f" ({fresh} graded now, the rest unchanged)" * (fresh not in (None, len(cards)))
+    lines = [
+        f"{name}: {len(scored)} of {len(cards)} submissions have a score, {final} final{partly}."
+    ]
+    if scores := [card.score or 0 for card in scored]:
         lines.append(
             f"  Median {number(statistics.median(scores))} of {number(scored[0].max_score)}, "
             f"lowest {number(min(scores))}, highest {number(max(scores))}."
         )
-        for mark in scored[0].functions.values():
-            if mark.earned is None and mark.diagnosis and not mark.waits:
-                lines.append(f"  {mark.name} was not graded: {mark.diagnosis.example}.")
+        lines += [
+            f"  {mark.name} was not graded: {mark.diagnosis.example}."
+            for mark in scored[0].functions.values()
+            if mark.earned is None and mark.diagnosis and not mark.waits
+        ]
     lines += [
         f"  Mistake in {mark.name}: {mark.diagnosis.mistake} ({len(makers)})"
         for mark, makers in commonest_mistakes(cards)[:3]
         if mark.diagnosis
     ]
-    for title, members, advice in groups:
-        names = ", ".join(s.who for s, _ in members[:SHOWN]) + ", ..." * (len(members) > SHOWN)
-        detailed = any(detail for _, detail in members)
-        lines.append(f"  {title} ({len(members)}):" + ("" if detailed else f" {names}"))
-        lines += [f"    {s.who}: {text}".rstrip(": ") for s, text in members[:SHOWN] if detailed]
-        lines += [f"    {advice}"] * bool(advice)
+    for listing in [*needing_a_person(name, book.cards), *worth_knowing(book.cards)]:
+        lines += _listed(listing, SHOWN)
     if course.late_policy and not any(card.due for card in cards):
         lines.append(
-            f'  The late policy needs a due date: `qcourse due {master.name} "2027-03-01 23:59"`.'
+            f'  The late policy needs a due date: `qcourse due {name} "2027-03-01 23:59"`.'
         )
-    if book.unplaced:
-        lines += [
-            *(f"  Not placed: {line}" for line in book.unplaced[:MOST_NAMED]),
-            f"    {PLACE}".replace("ASSIGNMENT", master.name),
-        ]
-    tested = {test.id: test.function for test in master.tests}
-    if moved := [card for card in cards if card.moved]:
-        lines.append(f"  Marks that moved ({len(moved)}):")
-    for card in moved:
-        pairs = (
-            (tested[test], [number(m) or "none" for m in pair]) for test, pair in card.moved.items()
-        )
-        lines.append(
-            f"    {card.who}: " + ", ".join(f"{name} {a} to {b}" for name, (a, b) in pairs)
-        )
-    reports = os.path.relpath(course.reports(master.name))
-    feedback = os.path.relpath(course.folder("feedback", "<student>", master.name))
+    moved = [(card, moves) for card in cards if (moves := moves_of(book.master, card))]
     return [
         *lines,
-        f"Class report: {reports}/report.html",
-        f"Marks:        {reports}/grades.csv",
-        f"Feedback:     {feedback}/{master.name}.html",
+        *(f"  Not placed: {line}" for line in book.unplaced[:MOST_NAMED]),
+        *[f"    {PLACE}".replace("ASSIGNMENT", name)] * bool(book.unplaced),
+        *(_listed(Listing("Marks that moved", moved), len(moved)) if moved else []),
+        f"Class report: {os.path.relpath(course.reports(name))}/report.html",
+        f"Marks:        {os.path.relpath(course.reports(name))}/grades.csv",
+        f"Feedback:     {os.path.relpath(book.store('<student>').feedback)}",
     ]

@@ -2,24 +2,28 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote
 
 from qcourse.course import Course, write_whole
-from qcourse.errors import CourseError
 from qcourse.grading.model import Master
+from qcourse.records.hand_marks import number
 from qcourse.records.people import EXCUSED, NOT_ASSIGNED, Person
-from qcourse.records.scorecard import FINAL, MISSING, Scorecard, number
+from qcourse.records.scorecard import FINAL, MISSING, Scorecard
 from qcourse.records.spreadsheets import as_csv
 from qcourse.records.term import Student, students_in
 from qcourse.records.times import with_zone
 from qcourse.reports.class_files import as_text
 from qcourse.reports.overview import when_due
 from qcourse.reports.pages import template
-from qcourse.reports.tiers import NOT_YET, tiers_reached
+from qcourse.reports.tiers import NOT_YET, reaches
 
 EXEMPT = "Excused"  # in place of a tier, for one who was excused from what the tiers need
-HAS_TIME = "still has time"
+NAMESAKES = (
+    "  Namesakes, whose rows are not joined: {}. Give each assignment its worksheet with --sheet, "
+    "which has their emails."
+)
 Ladder = dict[str, dict[str, str]]  # by tier of the course, each assignment's own
 
 
@@ -43,19 +47,13 @@ class Line(NamedTuple):
 
 def _ladder(course: Course, masters: dict[str, Master]) -> tuple[Ladder, list[str]]:
     """The course's tiers, and a line for each that names what the course does not have."""
-    ladder, problems = {}, []
     known = {(name, t["name"]) for name, m in masters.items() for t in m.settings.get("tiers", [])}
-    for tier, needs in course.settings.term_tiers.items():
-        if not isinstance(needs, dict) or not all(type(own) is str for own in needs.values()):
-            raise CourseError(
-                f'In c.QCourse.term_tiers, {tier!r} must be like {{"assignment": "its tier"}}.'
-            )
-        if unknown := sorted(set(needs.items()) - known):
-            lacking = "{} has no tier {!r}".format(*unknown[0])
-            problems.append(f"  c.QCourse.term_tiers: nobody can be {tier}, since {lacking}.")
-        else:
-            ladder[tier] = needs
-    return ladder, problems
+    tiers = course.settings.term_tiers.items()
+    return {tier: needs for tier, needs in tiers if needs.items() <= known}, [
+        f"  c.QCourse.term_tiers: nobody can be {tier}, since {name} has no tier {own!r}."
+        for tier, needs in tiers
+        for name, own in sorted(needs.items() - known)[:1]
+    ]
 
 
 def _tier(ladder: Ladder, masters: dict[str, Master], cards: dict[str, Scorecard]) -> str:
@@ -66,7 +64,7 @@ def _tier(ladder: Ladder, masters: dict[str, Master], cards: dict[str, Scorecard
     lowest = NOT_YET * bool(ladder)
     for tier, needs in reversed(ladder.items()):
         found = {
-            tiers_reached(masters[name], cards[name]).get(own) if name in cards else False
+            reaches(masters[name], cards[name], own) if name in cards else False
             for name, own in needs.items()
             if name not in exempt
         }
@@ -84,7 +82,7 @@ def _box(course: Course, assignment: str, card: Scorecard | None, partial: bool)
         f"extended to {with_zone(card.due)}" if card.due else "extended"
     ) * card.is_extended
     if card.is_absent:
-        note = HAS_TIME if card.has_time else card.status
+        note = "still has time" if card.has_time else card.status
         return Box(card.score, note, card.has_time or bool(card.remarks), extension)
     page = course.folder("feedback", card.student, assignment) / f"{assignment}.html"
     link = quote(os.path.relpath(page, course.root / "reports")) * bool(card.cells)
@@ -106,22 +104,22 @@ def _groups(cards: list[Scorecard]) -> dict[str, list[Scorecard]]:
     }
 
 
+def _line(course: Course, student: Student, names: Iterable[str], tier: str, partial: bool) -> Line:
+    cells = {name: _box(course, name, student.cards.get(name), partial) for name in names}
+    scores = [box.score for box in cells.values() if box.score is not None]
+    waits = bool(student.doubt) or any(box.waits for box in cells.values())
+    total = sum(scores) if scores and (partial or not waits) else None
+    return Line(student, cells, total, "" if student.doubt else tier, waits)
+
+
 def _row(line: Line) -> list[str]:
     """Of course.csv."""
-    student, cells = line.student, line.cells
-    notes = [
-        f"{name}: {text}"
-        for name, box in cells.items()
-        for text in (box.note, box.extension)
-        if text
-    ]
-    scores = map(number, [*(box.score for box in cells.values()), line.total])
-    remarks = "; ".join(filter(None, [*notes, student.doubt]))
+    student, boxes = line.student, line.cells.items()
+    notes = [f"{name}: {text}" for name, box in boxes for text in (box.note, box.extension) if text]
     return [
-        as_text(student.id),
-        as_text(student.name),
-        *scores,
-        *map(as_text, [line.tier, remarks]),
+        *map(as_text, [student.id, student.name]),
+        *map(number, [*(box.score for _, box in boxes), line.total]),
+        *map(as_text, [line.tier, "; ".join(filter(None, [*notes, student.doubt]))]),
     ]
 
 
@@ -134,14 +132,10 @@ def write_term(
 ) -> list[str]:
     """`term` has every assignment, and `masters` those of ours. Returns what to tell the user."""
     ladder, problems = _ladder(course, masters)
-    lines = []
-    for student in students_in(term, people):
-        cells = {name: _box(course, name, student.cards.get(name), partial) for name in term}
-        scores = [box.score for box in cells.values() if box.score is not None]
-        waits = bool(student.doubt) or any(box.waits for box in cells.values())
-        total = sum(scores) if scores and (partial or not waits) else None
-        tier = "" if student.doubt else _tier(ladder, masters, student.cards)
-        lines.append(Line(student, cells, total, tier, waits))
+    lines = [
+        _line(course, student, term, _tier(ladder, masters, student.cards), partial)
+        for student in students_in(term, people)
+    ]
     counts = Counter(line.tier for line in lines)
     tiers = {tier: counts[tier] for tier in [NOT_YET, *ladder, *{EXEMPT} & counts.keys()] if ladder}
     groups = {name: _groups(cards) for name, cards in term.items()}
@@ -161,21 +155,18 @@ def write_term(
     )
     write_whole(folder / "course.html", page.encode())
 
-    said = [f"The term: {sum(not line.student.is_unplaced for line in lines)} students."]
-    for name, cards in term.items():
-        own = [card for card in cards if not card.is_absent]
-        others = "".join(
-            f"; {what.lower()}: {len(who)}" for what, who in groups[name].items() if who
-        )
-        said.append(
-            f"  {name}: {len(own)} handed in, {sum(c.state == FINAL for c in own)} final{others}"
-        )
-    if tiers:
-        said.append("  " + ", ".join(f"{tier} {count}" for tier, count in tiers.items()))
-    if namesakes := {line.student.name: None for line in lines if line.student.has_namesake}:
-        said.append(
-            f"  Namesakes, whose rows are not joined: {', '.join(namesakes)}. Give each assignment "
-            "its worksheet with --sheet, which has their emails."
-        )
-    where = os.path.relpath(folder)
-    return [*said, *problems, f"Page:  {where}/course.html", f"Marks: {where}/course.csv"]
+    namesakes = ", ".join({line.student.name: None for line in lines if line.student.has_namesake})
+    return [
+        f"The term: {sum(not line.student.is_unplaced for line in lines)} students.",
+        *(
+            f"  {name}: {sum(not card.is_absent for card in cards)} handed in, "
+            f"{sum(card.state == FINAL and not card.is_absent for card in cards)} final"
+            + "".join(f"; {what.lower()}: {len(who)}" for what, who in groups[name].items() if who)
+            for name, cards in term.items()
+        ),
+        *["  " + ", ".join(f"{tier} {count}" for tier, count in tiers.items())] * bool(tiers),
+        *[NAMESAKES.format(namesakes)] * bool(namesakes),
+        *problems,
+        f"Page:  {os.path.relpath(folder)}/course.html",
+        f"Marks: {os.path.relpath(folder)}/course.csv",
+    ]

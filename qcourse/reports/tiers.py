@@ -32,28 +32,19 @@ def tier_of(master: Master, card: Scorecard) -> Tier:
     tiers = master.settings.get("tiers", [])
     if _has_none(card) or (card.state != FINAL and any("score" in tier for tier in tiers)):
         return Tier("", 0, "", [], None)
-    reached, missed = [], []
-    for tier in tiers:
-        if any(needed := _still_needed(tier, card)):
-            missed.append((tier["name"], *needed))
-        else:
-            reached.append(tier)
+    reached = [tier for tier in tiers if not any(_still_needed(tier, card))]
+    missed = [(tier["name"], *_still_needed(tier, card)) for tier in tiers if tier not in reached]
     best = max(reversed(reached), key=lambda tier: tier.get("score", 0), default=None)
     following: Any = min(missed, key=lambda tier: tier[2] or 0, default=("", [], None))
     return Tier(best["name"] if best else NOT_YET * bool(tiers), len(reached), *following)
 
 
-def tiers_reached(master: Master, card: Scorecard) -> dict[str, bool]:
-    """Whether the work reaches each tier. Those that hang on a mark that waits are left out."""
-    found = {}
-    for tier in master.settings.get("tiers", []):
-        lacking, band = _still_needed(tier, card)
-        if card.is_absent and not (card.has_time or card.remarks):
-            found[tier["name"]] = False
-        elif _has_none(card):
-            continue
-        elif any(not card.functions[name].waits for name in lacking):
-            found[tier["name"]] = False
-        elif not lacking and (card.state == FINAL or "score" not in tier):
-            found[tier["name"]] = not band
-    return found
+def reaches(master: Master, card: Scorecard, name: str) -> bool | None:
+    """Whether the work reaches the tier of this name. None if that hangs on what is to come."""
+    if _has_none(card):
+        return False if card.is_absent and not (card.has_time or card.remarks) else None
+    tier = next(tier for tier in master.settings["tiers"] if tier["name"] == name)
+    lacking, band = _still_needed(tier, card)
+    if lacking:
+        return None if all(card.functions[function].waits for function in lacking) else False
+    return not band if card.state == FINAL or "score" not in tier else None

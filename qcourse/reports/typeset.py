@@ -27,13 +27,15 @@ MATH_TAGS = (
 )
 ATTRIBUTES = (
     "accent accentunder alt alttext class display displaystyle form largeop linethickness lspace "
-    "mathvariant maxsize minsize movablelimits rspace scriptlevel start stretchy style symmetric"
+    "mathvariant maxsize minsize movablelimits notation rspace scriptlevel start stretchy "
+    "style symmetric"
 )
 TAG = re.compile(rf"</?({TAGS})(\s+[\w-]+=(\"[^\"]*\"|'[^']*'|[^\s>]+))*\s*/?>", re.I)
 SOURCE = re.compile(r"""\ssrc=(?:"([^"]*)|'([^']*)|([^\s>]*))""", re.I)
 HIDING = re.compile(r"\\(?:[egx]?def|let|(?:re)?newcommand|[hv]?phantom)(?![A-Za-z])")
 FORMULA = re.compile(  # or what may hold a dollar that starts none
     r"(?P<code>(?P<fence>`{3,}+|~{3,}+).*?(?P=fence)|``[^\n]+?``|`[^`\n]*+`|\\\$)"
+    r"|(?P<address>(?<![^\s])https?://[^\s<>$]*[\w/])"
     r"|(?:\$\$|\\?\\\[)(?P<block>.{1,2000}?)(?:\$\$|\\?\\\])"
     r"|(?P<environment>\\begin\{(?P<name>\w+\*?)}.{1,2000}?\\end\{(?P=name)})"
     r"|\\?\\\((?P<bracketed>.{1,2000}?)\\?\\\)"
@@ -42,7 +44,8 @@ FORMULA = re.compile(  # or what may hold a dollar that starts none
 )
 GAP = "\ue000"  # a character for private use, which marks where a formula was taken out
 SYNTAX = re.compile(  # the words that markdown may drop
-    rf"(?m)!\[[^]\n]{{0,200}}+]\(.*?\)|^[> ]*+(?:[`~]{{3,}}+\w*|\d+[.)])|&#?\w+;|{TAG.pattern}",
+    rf"(?m)!\[[^]\n]{{0,200}}+]\(.*?\)|]\(\S{{0,999}}\)"
+    rf"|^[> ]*+(?:[`~]{{3,}}+\w*|\d+[.)])|&#?\w+;|{TAG.pattern}",
     re.I,
 )
 WORD = re.compile(r"[^\W_]+")
@@ -86,35 +89,38 @@ def _token(_: Any, tokens: Any, index: int, __: Any, pictures: dict[str, str]) -
 
 
 @functools.cache
-def _libraries() -> tuple["MarkdownIt", "Cleaner"]:
+def _libraries(with_links: bool) -> tuple["MarkdownIt", "Cleaner"]:
     from markdown_it import MarkdownIt
     from nh3 import Cleaner
 
     markdown = MarkdownIt("js-default", {"html": True, "breaks": True})
-    markdown.disable(["link", "autolink", "reference", "html_block", "code"])
+    markdown.disable(["reference", "html_block", "code"] + ["link", "autolink"] * (not with_links))
     for kind in "image", "fence", "html_inline":
         markdown.add_render_rule(kind, _token)
     return markdown, Cleaner(
-        tags={*TAGS.split("|"), *MATH_TAGS.split()},
-        attributes={"*": {*ATTRIBUTES.split()}, "img": {"src"}, "mspace": {"width"}},
+        tags={*TAGS.split("|"), *MATH_TAGS.split(), "a"},
+        attributes={"*": {*ATTRIBUTES.split()}, "img": {"src"}, "mspace": {"width"}, "a": {"href"}},
         filter_style_properties={"text-align", "justify-items", "padding-left", "padding-right"},
-        url_schemes={"data"},
+        url_schemes={"data", *["http", "https", "mailto"] * with_links},
     )
 
 
-def _typeset(text: str, pictures: dict[str, str]) -> str | None:
+@functools.lru_cache(maxsize=256)
+def _typeset(text: str, pictures: tuple[tuple[str, str], ...], with_links: bool) -> str | None:
     """None if a word would be lost, as in a row that is longer than its table."""
-    markdown, cleaner = _libraries()
+    markdown, cleaner = _libraries(with_links)
     formulas = []
 
     def take_out(found: re.Match[str]) -> str:  # as Jupyter does, so that markdown leaves it alone
-        if found["code"]:
+        if found["address"] and with_links:
+            return f"<{found[0]}>"
+        if found["code"] or found["address"]:
             return found[0]
         formulas.append(_formula(found))
         return GAP
 
     text = FORMULA.sub(take_out, text.replace(GAP, ""))
-    first, *rest = markdown.render(text, pictures).split(GAP)
+    first, *rest = markdown.render(text, dict(pictures)).split(GAP)
     shown = html.unescape(re.sub(r"<[^>]*>", " ", " ".join([first, *rest])))
     lost = {*WORD.findall(SYNTAX.sub(" ", text))}.difference(WORD.findall(shown))
     if len(rest) != len(formulas) or any(word not in shown for word in lost):
@@ -122,17 +128,12 @@ def _typeset(text: str, pictures: dict[str, str]) -> str | None:
     return cleaner.clean(first + "".join(map(str.__add__, formulas, rest))).strip()
 
 
-@functools.lru_cache(maxsize=1024)
-def _remembered(text: str) -> str | None:
-    return _typeset(text, {})
-
-
-def typeset(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
-    """`pictures` holds the `src` of each that the text may name."""
+def typeset(
+    text: str, pictures: Mapping[str, str] | None = None, with_links: bool = False
+) -> Markup:
+    """`pictures` holds the `src` of each that the text may name. Only staff's links are live."""
     named = {name: source for name, source in (pictures or {}).items() if name in unquote(text)}
-    done = None
-    if len(text) <= MAX_CHARACTERS:
-        done = _typeset(text, named.copy()) if named else _remembered(text)
+    done = _typeset(text, tuple(named.items()), with_links) if len(text) <= MAX_CHARACTERS else None
     if done is None:
         done = f"<pre>{escape(text)}</pre>" + "".join(_picture(name, named) for name in named)
     return Markup(done)

@@ -17,14 +17,12 @@ def prompt(master: Master, question: Question) -> str:
     """As it was handed out: in the cell above the answer, in the answer's own, or both."""
     above, own = (master.notebook["cells"][question.index - n] for n in (1, 0))
     given = re.sub(r"(?m)^.*(YOUR \w+ HERE|raise NotImplementedError).*", "", own["source"])
-    texts = []
-    is_text = above["cell_type"] == "markdown" and question.index > 0
-    if (
-        is_text
+    is_asked_above = (
+        above["cell_type"] == "markdown"
         and not question.is_task
-        and all(q.index != question.index - 1 for q in master.questions)
-    ):
-        texts.append(above["source"])
+        and question.index not in (0, *(other.index + 1 for other in master.questions))
+    )
+    texts = [above["source"]] if is_asked_above else []
     if not texts or len(given.split()) > LABEL_WORDS:
         texts.append(as_markdown(given.strip(), own["cell_type"]))
     return "\n\n".join(texts)

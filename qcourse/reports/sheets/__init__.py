@@ -11,17 +11,17 @@ from qcourse.reports.sheets.table import Sheet
 
 
 def _system(heading: Row, below: Row) -> Callable[[list[Row], str, str | None], Sheet] | None:
-    names = set(map(key, heading))
-    if sum(map(bool, heading)) < 2:
-        return None
-    if "id" in names and names & {"student", "lastname"}:
-        return systems.canvas
-    if key(systems.END_OF_LINE) in names:
-        return systems.brightspace
-    if any(systems.BLACKBOARD_COLUMN.fullmatch(cell.strip()[:1000]) for cell in heading):
-        return systems.blackboard
-    is_moodles = "identifier" in names or systems.PARTICIPANT.fullmatch(below[0].strip())
-    return systems.moodle if is_moodles and sum(map(bool, heading)) > 2 else None
+    names = set(filter(None, map(key, heading)))
+    signs = {
+        systems.canvas: "id" in names and names & {"student", "lastname"},
+        systems.brightspace: key(systems.END_OF_LINE) in names,
+        systems.blackboard: any(
+            systems.BLACKBOARD_COLUMN.fullmatch(c.strip()[:1000]) for c in heading
+        ),
+        systems.moodle: len(names) > 2
+        and ("identifier" in names or systems.PARTICIPANT.fullmatch(below[0].strip())),
+    }
+    return next((read for read, fits in signs.items() if fits and len(names) > 1), None)
 
 
 def read_sheet(

@@ -1,7 +1,8 @@
 """One function for each system's grade sheet. Each takes rows that begin with the heading."""
 
 import re
-from itertools import takewhile
+from dataclasses import replace
+from itertools import product, takewhile
 
 from qcourse.errors import CourseError
 from qcourse.records import people as kinds
@@ -15,6 +16,7 @@ from qcourse.reports.sheets.table import (
     column_for,
     number_in,
     one_of,
+    places,
     tidy,
 )
 
@@ -22,7 +24,8 @@ from qcourse.reports.sheets.table import (
 EXEMPTIONS = {"ex": EXCUSED, "exempt": EXCUSED, "exempted": EXCUSED, "na": NOT_ASSIGNED}
 
 CANVAS_IDS = {"ID": kinds.CANVAS, "SIS Login ID": kinds.LOGIN, "SIS User ID": kinds.NUMBER}
-CANVAS = ["Student", "LastName", "FirstName", *CANVAS_IDS, "Integration ID", "Section"]
+CANVAS_NAMES = ["Student", "LastName", "FirstName"]
+CANVAS_COLUMN = re.compile(r"(.*)\(\d+\)")
 POINTS_POSSIBLE = "Points Possible"
 
 HANDED_IN = "Last modified (submission)"
@@ -32,53 +35,64 @@ MOODLE = [
 ]
 PARTICIPANT = re.compile(r"[^\d,;\t]+?(\d+)")  # "Participant 12", in any language
 
-NAMES = ["First Name", "Last Name"]
+NAMES = ["Last Name", "First Name"]
 BLACKBOARD_COMMENT = ["Feedback to Learner", "Feedback Format"]
-BLACKBOARD = [*NAMES, "Username", "Student ID", *BLACKBOARD_COMMENT]
+BLACKBOARD_IDS = {"Username": kinds.LOGIN, "Student ID": kinds.NUMBER}
 BLACKBOARD_COLUMN = re.compile(r"(.*)\[[^\[\]:]*:\s*([\d.,]+)\s*([^\[\]]*)\]\s*\|\s*\d+")
-BLACKBOARD_HAS_WORK = re.compile(r"(?i)(?:Needs (?:Grading|Marking)|Ready to Post).*")
+HAS_WORK = re.compile(r"(?i)(?:Needs (?:Grading|Marking)|Ready to Post).*")  # in Blackboard
 
 BRIGHTSPACE_IDS = {"Username": kinds.LOGIN, "OrgDefinedId": kinds.NUMBER}
 END_OF_LINE = "End-of-Line Indicator"
 BRIGHTSPACE_COLUMN = re.compile(r"(?i)(.*?)\s*Points\s+Grade\s*(?:<.*?MaxPoints:([\d.,]+).*)?")
 
 
-def _tidy_ids(rows: list[Row], columns: list[int]) -> list[Row]:
-    """Returns the rows that have any."""
-    for row in rows:
-        for index in columns:
-            row[index] = whole_number(row[index])
-    return [row for row in rows if any(row[index] for index in columns)]
+def _gradebook(
+    system: str,
+    rows: list[Row],
+    assignment: str,
+    target: int,
+    most: float | None,
+    ids: dict[int, str],
+    names: list[int],
+) -> Sheet:
+    """A sheet with a column for each assignment. Its students are the rows that have an id.
+
+    `ids` has the kind of id in each column. A name with a comma begins with the family name.
+    """
+    for row, index in product(rows[1:], ids):
+        row[index] = whole_number(row[index])
+    own = [row for row in rows[1:] if any(row[i] for i in ids) and sum(map(bool, row)) > 1]
+
+    def person(row: Row) -> Person:
+        last, _, first = ",".join(row[index] for index in names).partition(",")
+        facts = SheetRow(
+            EXEMPTIONS.get(key(row[target]), ""), bool(HAS_WORK.match(row[target].strip()))
+        )
+        known = ((kind, row[index].lstrip("#")) for index, kind in ids.items())  # Brightspace's #
+        return listed(system, f"{first} {last}", known, {assignment: facts})
+
+    return Sheet(system, list(map(person, own)), rows, own, target, lambda _: most)
 
 
-def _ids(heading: Row, row: Row, columns: dict[str, str]) -> list[kinds.Id]:
-    """`columns` has the kind of id in each. Brightspace puts a # before its own."""
-    return [(k, text.lstrip("#")) for c, k in columns.items() for text in cells(heading, row, c)]
+def _id_columns(heading: Row, kinds_by_title: dict[str, str]) -> dict[int, str]:
+    return {index: kinds_by_title[heading[index]] for index in places(heading, kinds_by_title)}
 
 
 def canvas(rows: list[Row], assignment: str, column: str | None) -> Sheet:
-    heading, *below = rows = tidy(rows, CANVAS)
-    found = (re.fullmatch(r"(.*)\(\d+\)", cell) for cell in heading)
-    titles = {index: title[1] for index, title in enumerate(found) if title}
-    target, most = column_for(heading, titles, assignment, column), None
-    who = heading.index("Student" if "Student" in heading else "LastName")
-    for row in (row for row in below if key(row[who]) == key(POINTS_POSSIBLE)):
-        row[who] = row[who] if POINTS_POSSIBLE in row[who] else POINTS_POSSIBLE
+    heading, *below = rows = tidy(rows, [*CANVAS_NAMES, *CANVAS_IDS, "Integration ID", "Section"])
+    target, ids = (
+        column_for(heading, CANVAS_COLUMN, assignment, column),
+        _id_columns(heading, CANVAS_IDS),
+    )
+    names = places(heading, CANVAS_NAMES)
+    # In any language, the points are in the row above the students that has a number.
+    above = takewhile(lambda row: not any(row[index].strip() for index in ids), below)
+    most = next(filter(None, (number_in(row[target]) for row in above)), None)
+    for row in (row for row in below if key(row[names[0]]) == key(POINTS_POSSIBLE)):
+        row[names[0]] = row[names[0]] if POINTS_POSSIBLE in row[names[0]] else POINTS_POSSIBLE
         if (most := number_in(row[target])) is None:
             raise CourseError(f"{heading[target]!r} has {row[target]!r} as its Points Possible.")
-    ids = [heading.index(name) for name in CANVAS_IDS if name in heading]
-    own = _tidy_ids(below, ids)
-    if most is None:  # in another language, it is the row above the students that has a number
-        above = takewhile(lambda row: not any(row[index] for index in ids), below)
-        most = next(filter(None, (number_in(row[target]) for row in above)), None)
-
-    def person(row: Row) -> Person:
-        last, _, first = ",".join(cells(heading, row, *CANVAS[:3])).partition(",")
-        facts = {assignment: SheetRow(EXEMPTIONS.get(key(row[target]), ""))}
-        return listed("Canvas", f"{first} {last}", _ids(heading, row, CANVAS_IDS), facts)
-
-    people = list(map(person, own))
-    return Sheet("Canvas", people, rows, own, target, lambda _: most, heading[target])
+    return _gradebook("Canvas", rows, assignment, target, most, ids, names)
 
 
 def _moodles_grade(heading: Row, own: list[Row], column: str | None) -> tuple[int, int]:
@@ -142,63 +156,38 @@ def moodle(rows: list[Row], assignment: str, column: str | None) -> Sheet:
         name = "".join(cells(heading, row, "Full name")) if is_english else row[1]
         return listed("Moodle", name, ids, {assignment: facts})
 
-    return Sheet("Moodle", list(map(person, own)), rows, own, target, maximum, heading[target])
+    return Sheet("Moodle", list(map(person, own)), rows, own, target, maximum)
 
 
 def blackboard(rows: list[Row], assignment: str, column: str | None) -> Sheet:
-    heading, *below = rows = tidy(rows, BLACKBOARD)
-    found = {i: one for i, cell in enumerate(heading) if (one := BLACKBOARD_COLUMN.fullmatch(cell))}
-    target = column_for(heading, {i: one[1] for i, one in found.items()}, assignment, column)
-    if target not in found or re.match(r"(?i)Percent|Letter|Complete|Text", found[target][3]):
+    heading = (rows := tidy(rows, [*NAMES, *BLACKBOARD_IDS, *BLACKBOARD_COMMENT]))[0]
+    target = column_for(heading, BLACKBOARD_COLUMN, assignment, column)
+    found = BLACKBOARD_COLUMN.fullmatch(heading[target])
+    if not found or re.match(r"(?i)Percent|Letter|Complete|Text", found[3]):
         raise CourseError(
             f"{heading[target]!r} does not take a score. In Blackboard, set the column's primary "
             "display to Score, and download the sheet again."
         )
-    points = found[target][2]
-    most = number_in(points.replace(",", "") if "total pts" in heading[target].lower() else points)
-    if "Username" in heading:
-        ids = [heading.index(name) for name in ("Username", "Student ID") if name in heading]
-        names = [heading.index(name) for name in NAMES if name in heading]
-    elif min(found) > 2:  # in another language
-        ids, names = [2], [1, 0]
-    else:
-        raise CourseError("This Blackboard sheet has no column Username.")
-    own = _tidy_ids(below, ids)
-
-    def person(row: Row) -> Person:
-        has_work = bool(BLACKBOARD_HAS_WORK.match(row[target].strip()))
-        facts = {assignment: SheetRow(EXEMPTIONS.get(key(row[target]), ""), has_work)}
-        known = zip((kinds.LOGIN, kinds.NUMBER), (row[index] for index in ids), strict=False)
-        return listed("Blackboard", " ".join(row[index] for index in names), known, facts)
-
-    unmarked = re.compile(r"(?i)-*|Needs (?:Grading|Marking)|In Progress")
-    people, title = list(map(person, own)), found[target][1].strip()
-    sheet = Sheet("Blackboard", people, rows, own, target, lambda _: most, title, unmarked)
+    most = number_in(found[2].replace(",", "") if "total pts" in found[0].lower() else found[2])
+    ids, names = _id_columns(heading, BLACKBOARD_IDS), places(heading, NAMES)
+    if "Username" not in heading:  # in another language, the columns are in the same order
+        if any(map(BLACKBOARD_COLUMN.fullmatch, heading[:3])):
+            raise CourseError("This Blackboard sheet has no column Username.")
+        ids, names = {2: kinds.LOGIN}, [0, 1]
+    sheet = _gradebook("Blackboard", rows, assignment, target, most, ids, names)
     # Comments belong to the column of marks before them.
     end = next((i for i in range(target + 1, len(heading)) if "|" in heading[i]), len(heading))
-    if set(BLACKBOARD_COMMENT) <= set(heading[target:end]):
-        comment, form = (heading.index(name, target) for name in BLACKBOARD_COMMENT)
-        sheet.feedback = comment, form
-    return sheet
+    feedback = [target + at for at in places(heading[target:end], BLACKBOARD_COMMENT)]
+    return replace(sheet, feedback=feedback if feedback[1:] else [])
 
 
 def brightspace(rows: list[Row], assignment: str, column: str | None) -> Sheet:
-    heading, *below = rows = tidy(rows, [*BRIGHTSPACE_IDS, *NAMES, "Email", END_OF_LINE])
-    found = {i: one for i, c in enumerate(heading) if (one := BRIGHTSPACE_COLUMN.fullmatch(c))}
-    target = column_for(heading, {i: one[1] for i, one in found.items()}, assignment, column)
-    if target not in found:
+    heading = (rows := tidy(rows, [*BRIGHTSPACE_IDS, *NAMES, "Email", END_OF_LINE]))[0]
+    target = column_for(heading, BRIGHTSPACE_COLUMN, assignment, column)
+    if not (found := BRIGHTSPACE_COLUMN.fullmatch(heading[target])):
         raise CourseError(f"{heading[target]!r} is no Points Grade. Export the grades as points.")
-    if not (ids := [heading.index(name) for name in BRIGHTSPACE_IDS if name in heading]):
+    if not places(heading, BRIGHTSPACE_IDS):
         raise CourseError("This Brightspace sheet has neither a Username nor an OrgDefinedId.")
-    own = _tidy_ids([row for row in below if sum(map(bool, row)) > 1], ids)
-    people = [
-        listed(
-            "Brightspace",
-            " ".join(cells(heading, row, *NAMES)),
-            _ids(heading, row, BRIGHTSPACE_IDS | {"Email": kinds.EMAIL}),
-            {assignment: SheetRow(EXEMPTIONS.get(key(row[target]), ""))},
-        )
-        for row in own
-    ]
-    most = float(found[target][2].replace(",", ".")) if found[target][2] else None
-    return Sheet("Brightspace", people, rows, own, target, lambda _: most, found[target][1])
+    most = float(found[2].replace(",", ".")) if found[2] else None
+    ids = _id_columns(heading, BRIGHTSPACE_IDS | {"Email": kinds.EMAIL})
+    return _gradebook("Brightspace", rows, assignment, target, most, ids, places(heading, NAMES))

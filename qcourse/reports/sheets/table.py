@@ -1,7 +1,7 @@
 """What every system's sheet has, and how to undo what a spreadsheet does to it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from qcourse.errors import CourseError
@@ -10,9 +10,7 @@ from qcourse.records.spelling import key
 from qcourse.records.spreadsheets import Row
 
 # All that a column's title may hold beside the assignment's name, and still plainly be its own.
-DECORATION = re.compile(
-    r"(?:lab|assignment|homework|hw|exercise|notebook|week|project|qlearning|\d)*"
-)
+DECORATION = r"(?:lab|assignment|homework|hw|exercise|notebook|week|project|qlearning|\d)*"
 
 
 @dataclass
@@ -23,9 +21,7 @@ class Sheet:
     student_rows: list[Row]  # one for each of `people`
     column: int
     maximum: Callable[[Row], float | None]
-    title: str  # by which --column names that column
-    unmarked: re.Pattern[str] = re.compile("-?")  # what the system writes in place of no mark
-    feedback: tuple[int, int] | None = None  # the columns of a comment and of its format
+    feedback: Sequence[int] = ()  # the columns of a comment and of its format
 
 
 def number_in(text: str) -> float | None:
@@ -50,25 +46,30 @@ def tidy(rows: list[Row], headings: Iterable[str]) -> list[Row]:
     return [[spelling.get(key(cell), cell.strip()) for cell in heading], *rows]
 
 
+def places(heading: Row, names: Iterable[str]) -> list[int]:
+    """Of those of the named columns that the sheet has."""
+    return [heading.index(name) for name in names if name in heading]
+
+
 def cells(heading: Row, row: Row, *names: str) -> list[str]:
-    """Those of the named columns that the sheet has."""
-    return [row[heading.index(name)].strip() for name in names if name in heading]
+    return [row[index].strip() for index in places(heading, names)]
 
 
 def one_of(titles: dict[int, str], fitting: list[int], what: str) -> int:
-    if len(fitting) != 1:
-        names = ", ".join(repr(titles[index]) for index in fitting or titles) or "there is none"
-        count = "Several columns" if fitting else "No column"
-        raise CourseError(f"{count} could be {what}. Choose one with --column: {names}.")
-    return fitting[0]
+    if len(fitting) == 1:
+        return fitting[0]
+    names = ", ".join(repr(titles[index]) for index in fitting or titles) or "there is none"
+    count = "Several columns" if fitting else "No column"
+    raise CourseError(f"{count} could be {what}. Choose one with --column: {names}.")
 
 
-def column_for(heading: Row, titles: dict[int, str], assignment: str, column: str | None) -> int:
-    """`titles` are those of the columns that hold marks, without what the system adds to them."""
+def column_for(heading: Row, form: re.Pattern[str], assignment: str, column: str | None) -> int:
+    """`form` fits the columns that hold marks. Its first group is the title that a person gave."""
+    titles = {i: found[1] for i, cell in enumerate(heading) if (found := form.fullmatch(cell))}
     wanted = key(column or assignment)
     fitting = [i for i, cell in enumerate(heading) if wanted in (key(cell), key(titles.get(i, "")))]
     if not column and not fitting:
-        around = {i: key(title).partition(wanted) for i, title in titles.items()}
-        fitting = [i for i, (a, name, b) in around.items() if name and DECORATION.fullmatch(a + b)]
+        decorated = re.compile(f"{DECORATION}{wanted}{DECORATION}")
+        fitting = [i for i, title in titles.items() if decorated.fullmatch(key(title))]
     shown = {index: heading[index] for index in [*titles, *fitting]}
     return one_of(shown, fitting if wanted else [], f"the one for {column or assignment}")
