@@ -1,8 +1,9 @@
 """Marking by hand: 100 answers here and in Formgrader, and a class of 2,000.
 
-python -m benchmarks.marking [keys] [scale]    # needs Playwright and Chromium
+python -m benchmarks.marking [keys] [scale] [figures]    # needs Playwright and Chromium
 """
 
+import base64
 import csv
 import json
 import os
@@ -16,10 +17,12 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.common import run, show, write_class
+from qcourse.grading.document import address
 from tests.browser import chromium, jupyterlab, new_page
 
 QUESTIONS = ["question1", "question2", "question3"]
 POINTS = {"A move may slip sideways.": 2, "Only left avoids the hole.": 2, "Waiting is cheap.": 1}
+OWN_FIGURES = "converge", "sweep-run"  # the cells that call the student's plotting functions
 FILLING = r"the agent on ice with $\gamma=0.99$ then **often** so its value $Q(s,a)$ of state 4"
 # Formgrader's keys work only once it has fetched MathJax. This stand-in is ready at once.
 MATHJAX = """MathJax = {Hub: {Config() {}, Queue() {},
@@ -28,7 +31,23 @@ READY = """(id) => window.submission_id == id && window.formgrader?.grades?.load
     && document.activeElement.id == "question1" """
 
 
-def made_up_class(course, size):
+def _with_own_figures(first, result, number):
+    """The graded notebook and the result, with other bytes for each figure that students draw."""
+    notebook, outputs = (
+        json.loads((first / "frozenlake.ipynb").read_bytes()),
+        dict(result["outputs"]),
+    )
+    for data in (o["data"] for c in notebook["cells"] for o in c.get("outputs", []) if "data" in o):
+        old = address(encoded := data.get("image/png", ""))
+        for cell in (cell for cell in OWN_FIGURES if old in outputs[cell]):
+            data["image/png"] = base64.b64encode(
+                base64.b64decode(encoded) + b"%d" % number
+            ).decode()
+            outputs[cell] = outputs[cell].replace(old, address(data["image/png"]))
+    return json.dumps(notebook), result | {"outputs": outputs}
+
+
+def made_up_class(course, size, own_figures=False):
     """One student is graded, and the others get that result with answers of their own.
 
     No two answers are alike. Each makes each of the rubric's points with a chance of 0.7.
@@ -51,7 +70,12 @@ def made_up_class(course, size):
             for path in (course / step / "student00000/frozenlake").iterdir():
                 if path.name != "result.json":
                     os.link(path, home / path.name)
-        (course / "autograded" / student / "frozenlake/result.json").write_text(json.dumps(result))
+        home, own = course / "autograded" / student / "frozenlake", result
+        if own_figures and number:
+            notebook, own = _with_own_figures(first, result, number)
+            (home / "frozenlake.ipynb").unlink()  # which is a link to the first student's
+            (home / "frozenlake.ipynb").write_text(notebook)
+        (home / "result.json").write_text(json.dumps(own))
     return course, deserved
 
 
@@ -75,6 +99,8 @@ def counting_page(browser):
 
 
 def save(page, press, path):
+    page.fill("#name", "Max")
+    page.focus("#work")
     with page.expect_download() as download:
         press("s")
     download.value.save_as(path)
@@ -143,6 +169,21 @@ def scale(browser, folder):
         _one_size(browser, folder, size)
 
 
+def figures(browser, folder):
+    """Each student has six figures of their own, which is the most that frozenlake gives."""
+    for size, markers in (200, 1), (2000, 10):
+        course, _ = made_up_class(folder / f"figures{size}", size, own_figures=True)
+        label = f"qcourse mark --split {markers}, {size} students with their own figures"
+        timed(label, course, "mark", "frozenlake", "--split", markers)
+        path = max(course.glob("reports/frozenlake/marking/*"), key=lambda one: one.stat().st_size)
+        show("The largest page", path.stat().st_size / 1e6, "MB")
+        page, start = new_page(browser), time.perf_counter()
+        page.goto(path.as_uri())
+        page.locator("#results img").first.wait_for()
+        show("Opening it", time.perf_counter() - start)
+        page.close()
+
+
 def _one_size(browser, folder, size):
     course, _ = made_up_class(folder / str(size), size)
     timed(f"qcourse mark, {size} students with 3 answers each", course, "mark", "frozenlake")
@@ -172,6 +213,6 @@ def _one_size(browser, folder, size):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chromium() as opened:
-        for part in keys, scale:
+        for part in keys, scale, figures:
             if part.__name__ in (sys.argv[1:] or [part.__name__]):
                 part(opened, Path(scratch))

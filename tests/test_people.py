@@ -380,3 +380,12 @@ def test_the_term_page_says_who_is_missing_late_excused_or_still_has_time(desk):
         "Excused (1)": "Cy (13)",
     }
     assert {link["class"][0] for link in page("a")} == {"in-browser"}
+
+
+def test_nbgraders_lms_user_id_says_which_namesake_handed_in(desk):
+    desk.download({f"{n}-5 - Li Ming - Sep 24, 2024 926 PM/f.ipynb": w for n, w in [(1, RIGHT), (2, WEAKER)]})  # fmt: skip
+    with desk.gradebook() as book:  # as the manual of 0.2.0 had it
+        for work, login in ("1", "li2"), ("2", "li1"):
+            book.update_or_create_student(work, lms_user_id=login)
+    sheet = "Username,Last Name,First Name,qtable Points Grade,End-of-Line Indicator\n#li1,Ming,Li,,#\n#li2,Ming,Li,,#\n"  # fmt: skip
+    assert [row[3] for row in desk.filled(sheet)[1][1:]] == ["82", "88"]

@@ -1,6 +1,8 @@
 """Courses that were made, edited and hand-marked with 0.1.0 and with 0.2.0."""
 
+import contextlib
 import shutil
+import sqlite3
 import tarfile
 
 import pytest
@@ -124,6 +126,18 @@ def test_a_course_of_format_2_opens_whole(desk):
     assert len(desk.run("qcourse", "attempts", "qtable", "12").splitlines()) == 2
     desk.run("qcourse", "report", "qtable", "--marks", desk.root / "marker-2.json")
     assert desk.grades("qtable")["12"]["question1"] == "2"
+    assert "its markers" not in desk.run("qcourse", "report", "qtable")
+    assert "why (it selects lucky errors)" in desk.feedback("11", "qtable")  # a tick
+
+
+def test_format_2_keeps_an_item_that_a_marker_repriced(desk):
+    shutil.rmtree(desk.root)
+    with tarfile.open(ROOT / "tests/stored/course-2.tar.xz") as stored:
+        stored.extractall(desk.root, filter="data")
+    with contextlib.closing(sqlite3.connect(desk.root / "gradebook.db")) as book, book:
+        book.execute("UPDATE qcourse_marking SET score = 1 WHERE id = '31e05c4e92550ec5'")
+    desk.run("qcourse", "grade", "qtable")  # with no upgrade first
+    assert desk.grades("qtable")["11"]["question1"] == "3"
 
 
 def test_format_2_keeps_its_people_and_their_extensions(desk):
