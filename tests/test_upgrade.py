@@ -130,13 +130,15 @@ def test_a_course_of_format_2_opens_whole(desk):
     assert "why (it selects lucky errors)" in desk.feedback("11", "qtable")  # a tick
 
 
-def test_format_2_keeps_an_item_that_a_marker_repriced(desk):
+def test_format_2_keeps_a_repriced_item_and_a_comment_on_code(desk):
     shutil.rmtree(desk.root)
     with tarfile.open(ROOT / "tests/stored/course-2.tar.xz") as stored:
         stored.extractall(desk.root, filter="data")
     with contextlib.closing(sqlite3.connect(desk.root / "gradebook.db")) as book, book:
         book.execute("UPDATE qcourse_marking SET score = 1 WHERE id = '31e05c4e92550ec5'")
+        book.execute("UPDATE comment SET manual_comment = 'Neat.' WHERE cell_id IN (SELECT id FROM base_cell WHERE name = 'todo2')")  # fmt: skip
     desk.run("qcourse", "grade", "qtable")  # with no upgrade first
+    assert "Neat." in desk.feedback("11", "qtable")
     assert desk.grades("qtable")["11"]["question1"] == "3"
 
 

@@ -59,8 +59,7 @@ def _person(assignment: str, system: str, old: dict[str, Any]) -> Person:
 def old_roster(course: Course, session: Any) -> Roster:
     """Each assignment had its own sheets, and its stray files were listed in reports/."""
     roster = Roster()
-    for name, stored in _rows(session, "qcourse_term"):
-        old = json.loads(stored)
+    for name, old in _rows(session, "qcourse_term"):
         add_rows(roster.people, [listed(NBGRADER, "", [(NBGRADER, i)]) for i in old["enrolled"]])
         for sheet in old["sheets"]:
             rows = [_person(name, sheet["system"], row) for row in sheet["people"]]
@@ -114,7 +113,11 @@ def add_old_marks(
         own.versions = [version for version in versions if version.value != Value()]
         own.known |= {version.id for version in own.versions}
         own.boxes = Value(extra=score, extra_credit=credit, comment=versions[0].value.comment)
-        history.students.setdefault(grades[row.id].student_id, {})[cell] = own
+        histories = history.students.setdefault(grades[row.id].student_id, {})
+        if not histories:  # comments on code were written about the work that was shown last
+            work = shown and Basis("", None, 0, submission=shown.submission)
+            histories |= {answer: History(shown=work) for answer in scheme.tests_of}
+        histories[cell] = own
     for cell_id, cell in cells.items():
         for item, points in (
             scheme.rubrics[cell].in_source.items() if cell in scheme.rubrics else ()
