@@ -389,3 +389,10 @@ def test_nbgraders_lms_user_id_says_which_namesake_handed_in(desk):
             book.update_or_create_student(work, lms_user_id=login)
     sheet = "Username,Last Name,First Name,qtable Points Grade,End-of-Line Indicator\n#li1,Ming,Li,,#\n#li2,Ming,Li,,#\n"  # fmt: skip
     assert [row[3] for row in desk.filled(sheet)[1][1:]] == ["82", "88"]
+
+
+def test_a_students_id_stays_that_of_the_class_list_after_a_sheet(desk):
+    roster(desk, "Username\nada\nbo\n")
+    desk.download({"ada.ipynb": RIGHT})
+    assert marks(desk, "Ada,11,ada,\nBo,12,bo,\n", "--missing-zero") == ["88", "0"]
+    assert (desk.scores(), list(term(desk))) == ({"ada": "88", "bo": "0"}, ["ada", "bo"])

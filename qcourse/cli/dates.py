@@ -97,7 +97,7 @@ def times(assignment: str, file: Path) -> None:
         sure = {row: own[0] for row, own in found.items() if len(own) == 1 and not own[0].is_absent}
         for card, handed_in in (latest := {sure[row]: rows[row] for row in sure}).items():
             book.store(card.student).attempts.set_time(handed_in)
-        say([f"Took the times of {len(latest)} submissions from {file.name}."])
+        say([f"Submissions whose time was taken from {file.name}: {len(latest)}."])
         unknown = [row.who for row in rows if row not in sure]
         say(named({"Rows that fit no submission, or several": unknown}))
         report_and_say(pipeline.record(course, master))

@@ -33,8 +33,8 @@ def roster(file: Path | None, replace: bool, same: tuple[str, str] | None) -> No
         with changing_roster(course) as known:
             before = set(known.people)
             in_file = set(add_rows(known.people, [person for person, _ in rows]))
-            for person in known.people if replace else in_file:
-                person.is_on_class_list = person in in_file
+            for person in before - in_file if replace else ():
+                person.listed_as = ""
             if len(pair := list(dict.fromkeys(map(known.person_called, same or ())))) == 2:
                 pair[0].absorb(pair[1])
                 known.people.remove(pair[1])

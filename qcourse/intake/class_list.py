@@ -63,7 +63,8 @@ def _read_row(kinds: list[str], row: Row) -> tuple[Person, dict[str, str]]:
         name = f"{given} {family}"
     of_ids = (cell for cell in cells if cell[0] not in (NAME, FIRST, LAST, ROLE, TIME))
     ids = [(kind, whole_number(text.lstrip("#'"))) for kind, text in of_ids]
-    return listed("class list", name, ids), first
+    person = listed("class list", name, ids)
+    return replace(person, listed_as=person.id_of()), first
 
 
 def read_class_list(path: Path) -> tuple[list[tuple[Person, str]], list[str]]:

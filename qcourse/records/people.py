@@ -56,7 +56,7 @@ class Person:
     other_names: list[str] = field(default_factory=list)
     rows: dict[str, SheetRow] = field(default_factory=dict)  # by assignment
     extensions: dict[str, Extension] = field(default_factory=dict)  # by assignment
-    is_on_class_list: bool = False
+    listed_as: str = ""  # the id under which a class list has them, if one does
     # By this, the person is known again when the list is read a second time.
     key: str = field(default_factory=lambda: secrets.token_hex(8))
     placed: list[Id] = field(default_factory=list)  # of the work that `qcourse place` gave them
@@ -66,7 +66,9 @@ class Person:
     def id_of(self, *kinds: str) -> str:
         """Their id of the first of these kinds that they have, or else any id, or their name."""
         order = {kind: place for place, kind in reversed(list(enumerate([*kinds, *KINDS])))}
-        ranked = ((order.get(kind, len(KINDS) + len(kinds)), text) for kind, text in self.ids)
+        # The class list's id ranks as such whatever its kind, so that a later sheet changes no id.
+        ids = [*self.ids, *((ID, text) for _, text in self.ids if text == self.listed_as)]
+        ranked = ((order.get(kind, len(KINDS) + len(kinds)), text) for kind, text in ids)
         return min(ranked, default=(0, self.name))[1]
 
     @property
@@ -76,7 +78,7 @@ class Person:
     @property
     def is_enrolled(self) -> bool:
         """Whether they are on a class list: one that `qcourse roster` took, or nbgrader's."""
-        return self.is_on_class_list or any(kind == NBGRADER for kind, _ in self.ids)
+        return bool(self.listed_as) or any(kind == NBGRADER for kind, _ in self.ids)
 
     def absorb(self, other: "Person") -> None:
         """Takes over all that is known of someone who has turned out to be this person."""
@@ -88,7 +90,7 @@ class Person:
         self.placed = sorted({*self.placed, *other.placed})
         self.rows |= other.rows
         self.extensions |= other.extensions
-        self.is_on_class_list |= other.is_on_class_list
+        self.listed_as = self.listed_as or other.listed_as
 
 
 def listed(
