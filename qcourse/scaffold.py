@@ -5,7 +5,6 @@ import shutil
 import stat
 from pathlib import Path
 
-from qcourse.course import write_whole
 from qcourse.errors import CourseError
 
 _PACKAGE = Path(__file__).parent
@@ -61,4 +60,5 @@ def new_assignment(path: Path) -> None:
     ]
     kernel = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
     notebook = new_notebook(cells=cells, metadata={"kernelspec": kernel, "qcourse": {}})
-    write_whole(path, writes_json(notebook).encode())
+    path.parent.mkdir(parents=True)
+    path.write_text(writes_json(notebook), "utf-8")

@@ -1,5 +1,6 @@
 """What a marker is shown of one student's work, without the student's name."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -28,20 +29,22 @@ class Shown(NamedTuple):
     results: tuple[str, ...] = ()  # the figures and the output that it rests on
 
 
+@functools.lru_cache(maxsize=256)
+def _letters(text: str) -> str:
+    return "".join(WORD.findall(text.casefold()))
+
+
 def without_name(text: str, name: str) -> str:
     """Finds "Ada Lovelace" also by "Lovelace, Ada" or "lovelaceada". A lone "Max" stays."""
-    parts = WORD.findall(name.casefold())
-    if len(letters := "".join(parts)) < SHORTEST_NAME:
+    letters, unspaced = _letters(name), _letters(text)
+    # An LMS may have joined a name's parts, so it may begin at any letter. A number may not.
+    turned = (letters[at:] + letters[:at] for at in range(1 if name.isdigit() else len(letters)))
+    gap = "" if name.isdigit() else r"[\W_]*"
+    found = "|".join(gap.join(one) for one in turned if one in unspaced)
+    if not found or len(letters) < SHORTEST_NAME:
         return text
-    if name.isdigit():
-        return re.sub(rf"(?<![\w.]){name}(?!\w)", HIDDEN, text)
-    # An LMS may have joined the parts, so the name may begin at any letter.
-    unspaced = "".join(WORD.findall(text.casefold()))
-    turned = (letters[at:] + letters[:at] for at in range(len(letters)))
-    if not (found := "|".join(r"[\W_]*".join(one) for one in turned if one in unspaced)):
-        return text
-    pattern = rf"(?i)(?<![^\W_])(?:{found})(?![^\W_])"
-    return re.sub(pattern, lambda m: m[0] if m[0].isalpha() and not parts[1:] else HIDDEN, text)
+    pattern = rf"(?i)(?<![^\W_])(?<!\d\.)(?:{found})(?![^\W_])"
+    return re.sub(pattern, lambda m: m[0] if m[0].isalpha() and name.isalpha() else HIDDEN, text)
 
 
 class Work:

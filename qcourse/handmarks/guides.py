@@ -23,12 +23,11 @@ def _guide(title: str, asked: str, model: str, pictures: dict[str, str]) -> dict
 
 def _of_function(cells: list[JSON], test: Test) -> dict[str, Any]:
     home, name = answer_cell(cells, test), test.function.rpartition("/")[2]
-    code, summary = home["source"] if home else "", ""
-    for node in statements(home) if home else ():
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name:
-            code = ast.get_source_segment(code, node) or code
-            summary = (ast.get_docstring(node) or "").partition("\n")[0]
-            break
+    source, nodes = (home["source"], statements(home)) if home else ("", [])
+    definitions = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef))
+    own = next((node for node in definitions if node.name == name), None)
+    code = (own and ast.get_source_segment(source, own)) or source
+    summary = ((own and ast.get_docstring(own)) or "").partition("\n")[0]
     model = as_markdown(re.sub(r"(?m)^ *#+ *(BEGIN|END) SOLUTION.*\n?", "", code), "code")
     return _guide(test.function, f"Write `{name}`. {summary}", model, {})
 

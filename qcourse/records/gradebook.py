@@ -246,15 +246,15 @@ class Book:
 
     def _hint(self, card: Scorecard, cell: str) -> str:
         """What Formgrader shows in grey, in a comment's box while that is empty."""
-        hints = ["No response."] * (cell in card.cells and card.cells[cell].automatic == 0)
-        hints += [
+        blank = ["No response."] * (cell in card.cells and card.cells[cell].automatic == 0)
+        on_functions = (
             f"On {test.function}: {comment}"
             for test in self.scheme.tests_of.get(cell, ())
             if (comment := card.hand_marks[test.id].value.comment)
-        ]
-        hints += [
+        )
+        earlier = (
             f"About an earlier answer, and not sent: {version.value.comment}"
             for version in card.hand_marks[cell].set_aside
             if version.value.comment and not version.is_about(card.bases[cell])
-        ]
-        return "\n".join(hints)
+        )
+        return "\n".join([*blank, *on_functions, *earlier])

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import convert, structs
 from nbgrader.api import Grade, SubmittedAssignment, SubmittedNotebook
-from sqlalchemy import MetaData, Table, inspect, select
+from sqlalchemy import MetaData, select
 
 from qcourse.course import Course
 from qcourse.records.hand_marks import (
@@ -38,12 +38,8 @@ from qcourse.records.roster import Decisions, Roster, StrayFile
 
 
 def _rows(session: Any, table: str) -> list[Any]:
-    has_it = inspect(session.connection()).has_table(table)
-    return (
-        session.execute(select(Table(table, MetaData(), autoload_with=session.connection()))).all()
-        if has_it
-        else []
-    )
+    (schema := MetaData()).reflect(session.connection(), only=lambda name, _: name == table)
+    return [row for found in schema.tables.values() for row in session.execute(select(found))]
 
 
 def _person(assignment: str, system: str, old: dict[str, Any]) -> Person:

@@ -73,11 +73,11 @@ class Scorecard:
     student: str  # which names the work's folders
     row_id: str  # which stands for the student in tables
     name: str
-    result: Autograded
+    result: Autograded = field(repr=False)
     entry: BookEntry = field(default_factory=BookEntry, repr=False)
     notes: list[str] = field(default_factory=list)
     state: str = WAITING
-    cells: dict[str, Mark] = field(default_factory=dict)
+    cells: dict[str, Mark] = field(default_factory=dict, repr=False)  # which the next two sum up
     functions: dict[str, Mark] = field(default_factory=dict)
     questions: list[Mark] = field(default_factory=list)
     handed_in: datetime | None = None
@@ -187,7 +187,9 @@ def unscored(master: Master, store: Store, entry: BookEntry) -> Scorecard:
     student, person = store.student, store.attempts.person
     result, label = current_result(master, store), person.label(student, master.name)
     name = person.name or entry.name
-    return Scorecard(student, student, name, result, entry, store.attempts.notes, label=label)
+    return Scorecard(
+        student, student, name, result, entry, store.attempts.notes + result.notes, label=label
+    )
 
 
 def _put(master: Master, card: Scorecard, cells: dict[str, Mark]) -> None:
@@ -221,7 +223,6 @@ def add_up(scheme: MarkScheme, card: Scorecard, penalty: Penalty, accepted: str 
     `accepted` is the digest of any work that a person has let through.
     """
     result, master = card.result, scheme.master
-    card.notes = card.notes + result.notes
     _put_hand_marks(scheme, card)
     _put(
         master,

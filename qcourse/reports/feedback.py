@@ -21,7 +21,9 @@ FEWEST_PAGES_FOR_A_POOL = 120
 
 def stamp_of(master: Master, card: Scorecard) -> bytes:
     """The start of the page, which changes whenever anything that it shows does."""
-    inputs = repr((master.digest, code_digest("reports"), card))
+    # The rest of a result is in the card's marks, or follows from the submission and the master.
+    work = card.status, card.result.submission, card.result.written, card.result.unplaced
+    inputs = repr((master.digest, code_digest("reports"), card, work))
     return f"<!doctype html><!-- {hashlib.sha256(inputs.encode()).hexdigest()} -->".encode()
 
 

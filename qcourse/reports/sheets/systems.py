@@ -133,10 +133,8 @@ def moodle(rows: list[Row], assignment: str, column: str | None) -> Sheet:
     target, most = _moodles_grade(heading, own, column)
     time = _moodles_time(heading, own, most)
 
-    def maximum(row: Row) -> float:
-        if not (found := number_in(row[most])):
-            raise CourseError(f"{row[who]} has {row[most]!r} as {heading[most]}, not a number.")
-        return found
+    if wrong := next((row for row in own if not number_in(row[most])), None):
+        raise CourseError(f"{wrong[who]} has {wrong[most]!r} as {heading[most]}, not a number.")
 
     def person(row: Row) -> Person:
         about = cells(heading, row, "Email address", "Status") if is_english else row[2:target]
@@ -156,7 +154,9 @@ def moodle(rows: list[Row], assignment: str, column: str | None) -> Sheet:
         name = "".join(cells(heading, row, "Full name")) if is_english else row[1]
         return listed("Moodle", name, ids, {assignment: facts})
 
-    return Sheet("Moodle", list(map(person, own)), rows, own, target, maximum)
+    return Sheet(
+        "Moodle", list(map(person, own)), rows, own, target, lambda row: number_in(row[most])
+    )
 
 
 def blackboard(rows: list[Row], assignment: str, column: str | None) -> Sheet:
