@@ -1,10 +1,12 @@
 """The logic of hand marking that needs no graded course."""
 
 import base64
+import copy
 import io
 import random
 from collections import Counter
 
+import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from hypothesis import given, settings
@@ -18,6 +20,7 @@ from qcourse.handmarks.answers import without_name
 from qcourse.handmarks.pages import lighter, share_out
 from qcourse.records.hand_marks import DISAGREE, Basis, History, Rubric, Value, Version, hand_mark
 from qcourse.records.rubric import read_rubric
+from qcourse.reports.formgrader import typeset_answers
 from qcourse.reports.typeset import typeset
 from tests.notebooks import PNG, SCRIPT, answer_question, blank, by_id, cell, insert
 
@@ -160,3 +163,9 @@ def test_a_photograph_is_made_light_and_upright():
     assert Image.open(io.BytesIO(base64.b64decode(source.split(",")[1]))).size == (100, 1400)
     damaged = f"data:image/png;base64,{'A' * 100_000}"
     assert lighter(damaged) == damaged
+
+
+def test_formgrader_still_shows_an_ordinary_notebook_with_widgets():
+    shown = nbformat.v4.new_output("display_data", {"application/json": {"a": 1}})
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("x", outputs=[shown])])
+    assert typeset_answers(copy.deepcopy(notebook), {}) == (notebook, {})

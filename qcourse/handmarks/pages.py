@@ -27,7 +27,7 @@ from qcourse.handmarks.guides import guides
 from qcourse.handmarks.take_in import FORMAT, alias, counted, course_id
 from qcourse.lexing import squeezed
 from qcourse.records.gradebook import Book
-from qcourse.records.hand_marks import DISAGREE, Basis, History, Rubric, Value, number
+from qcourse.records.hand_marks import Basis, History, Rubric, Value, number
 from qcourse.records.matching import grouped
 from qcourse.records.rubric import TITLE, model_and_items
 from qcourse.records.scorecard import Scorecard
@@ -87,14 +87,11 @@ def _member(book: Book, card: Scorecard, cell: str) -> dict[str, Any]:
         for v in hand.set_aside
         if card.cells[cell].waits
     ]
-    value = (
-        Value(comment=hand.value.comment * (hand.doubt != DISAGREE)) if hand.doubt else hand.value
-    )
     return {
         "about": alias(book.master.name, card.student),
         "seen": sorted(card.entry.histories[cell].known),
         "given_for": now,
-        "value": to_builtins(value),
+        "value": to_builtins(Value(comment=hand.value.comment) if hand.doubt else hand.value),
         "offers": to_builtins(offers),
         "why": hand.doubt,
     }

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from qcourse.grading.document import address
+from qcourse.grading.document import PICTURES, address
 from qcourse.grading.model import Autograded, Master, Question
 
 LABEL_WORDS = 6  # an answer's cell that gives more holds some of the question
@@ -41,6 +41,7 @@ def figures_in(cells: list[dict[str, Any]]) -> dict[str, str]:
         address(encoded): f"data:{kind};base64,{encoded}"
         for data in shown
         for kind, encoded in data.items()
+        if kind in PICTURES.values()
     }
 
 
