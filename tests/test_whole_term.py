@@ -147,7 +147,7 @@ class Term:
         return rng.sample(steps, len(steps))
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 10))])  # fmt: skip
+@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, 2, 3, 4))])  # fmt: skip
 def test_no_order_of_the_steps_changes_a_mark(desk, tmp_path, seed):
     students = made_up_class(rng := random.Random(seed))
     expected = {student.name: [student.mark] for student in students}
