@@ -238,7 +238,7 @@ def test_only_what_changed_is_graded_again_and_hand_marks_survive(desk):
     assert scores(desk) == {"ada": "0", "bo": "85"}
     assert ("ada", "question1", 0, 4, True) in everything_in_the_gradebook(desk)
     assert desk.grades()["ada"]["waiting_for_hand_marks"].startswith("question1")
-    assert "Say which hole." in desk.feedback("ada")
+    assert "Say which hole." not in desk.feedback("ada")  # it was about the earlier answer
     (earlier,) = desk.root.glob("submitted/ada/.earlier/*/ada.ipynb")
     assert earlier.read_bytes() == saved(first)
 

@@ -113,7 +113,8 @@ def test_marks_outlive_tabs_new_pages_and_new_points(graded, browser, tmp_path):
     press(page, "r 2")
     page.get_by_role("button", name="Change the rubric").click()
     for points in "20", "1.5":  # the first is more than the question is worth, and is refused
-        page.locator("#prices input").first.click(click_count=3)
+        page.locator("#prices input").first.click()
+        press(page, "Control+a")
         page.keyboard.type(points)
         page.get_by_role("button", name="Change it for everyone").click()
     assert page.inner_text("#score") == "1.5 / 6"

@@ -453,11 +453,6 @@ function changeRubric() {
 
 // Keys and buttons
 
-function edit(box) {
-  box.focus();
-  if (box === $("extra")) box.select();
-}
-
 function pick(step) {
   picked = Math.max(0, Math.min(picked + step, reusable.length - 1));
   give({ comment: ($("comment").value = reusable[picked]) }, { typedIn: $("comment") });
@@ -493,8 +488,8 @@ const KEYS = {
   0: BUTTONS.none, x: BUTTONS.clear, arrowleft: BUTTONS.back, arrowright: BUTTONS.forward, "?": BUTTONS.help,
   "[": () => goToPart(partBeside(-1)),
   "]": () => goToPart(partBeside(1)),
-  c: () => edit($("comment")),
-  p: () => edit($("extra")),
+  c: () => $("comment").focus(),
+  p: () => $("extra").focus(),
   k: () => $("notices").querySelector("button:has(kbd)")?.click(),
 };
 const leave = () => $("work").focus({ preventScroll: true });
@@ -527,7 +522,7 @@ function actionFor(event) {
   if (event.repeat && !key.startsWith("arrow")) return () => {};
   // On some keyboards the digits need Shift.
   const typed = (!KEYS[key] && /^Digit(\d)$/.exec(event.code)?.[1]) || key;
-  if (!answers[at].part.items.length && /^[\d.]$/.test(typed)) return void edit($("extra"));
+  if (!answers[at].part.items.length && /^[\d.]$/.test(typed)) return void $("extra").focus();
   const row = typed.length === 1 && $("items").children[ITEM_KEYS.indexOf(typed)];
   return row ? () => tick(row.item) : KEYS[typed];
 }
@@ -546,6 +541,8 @@ addEventListener("mousedown", (event) => {
     leave();
   }
 });
+// What is typed in a number's box takes the place of the number.
+addEventListener("focusin", ({ target }) => target.type === "number" && target.select());
 addEventListener("click", ({ target }) => {
   if (!target.matches?.("img")) return;
   if ($("large").open) return $("large").close();
