@@ -1,6 +1,8 @@
 """The rules for marks, rosters and tiers, on made-up results that need no grading."""
 
 import dataclasses
+import subprocess
+import sys
 from datetime import datetime
 
 import pytest
@@ -113,3 +115,9 @@ def test_names_are_harmless_in_sheets_and_pages():
 def test_only_the_gallery_is_left_out_of_a_page():
     page = b'<body><h2>A</h2><img src="a"><h2>B</h2><div class="figures"><img src="b"></div></body>'
     assert without_gallery(page) == '<body><h2>A</h2><img src="a"></body>'
+
+
+def test_a_worker_does_not_import_nbgrader():
+    """That would cost each of them seconds."""
+    code = "import sys, qcourse.reports.feedback, qcourse.records.worker_jobs; sys.exit('nbgrader' in sys.modules)"  # fmt: skip
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

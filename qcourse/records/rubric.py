@@ -2,8 +2,6 @@
 
 import re
 
-from nbgrader.preprocessors import ClearMarkScheme, ClearSolutions
-
 from qcourse.course import Course
 from qcourse.grading.model import Question
 from qcourse.lexing import squeezed
@@ -48,6 +46,9 @@ def read_rubric(model: str) -> tuple[str, dict[str, float]]:
 
 def model_and_items(course: Course, question: Question) -> tuple[str, dict[str, float]]:
     """From the cell's solutions and mark schemes, or else from all of an answer's cell."""
+    # A worker that writes pages imports this module, and must not wait for nbgrader.
+    from nbgrader.preprocessors import ClearMarkScheme, ClearSolutions
+
     solution, scheme = ClearSolutions(config=course.config), ClearMarkScheme(config=course.config)
     pairs = [
         (solution.begin_solution_delimeter, solution.end_solution_delimeter),
