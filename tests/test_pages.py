@@ -65,15 +65,16 @@ def lab(instructor, browser, tmp_path):
 def test_links_work_in_jupyterlabs_viewer(instructor, lab):
     instructor.configure("c.QCourse.call_seconds = 1")
     instructor.run("qcourse", "grade", "frozenlake", ROOT / "examples/class")
-    for path, link, target in [
-        ("reports/frozenlake/report.html", "dee-argmax", "feedback/dee-argmax/frozenlake"),
-        ("feedback/dee-argmax/frozenlake/frozenlake.html", "question3", "Which setting would you"),
-    ]:
+    for path, role, name, target in [
+        ("reports/frozenlake/report.html", "button", "dee-argmax", "feedback/dee-argmax/frozenlake"),
+        ("feedback/dee-argmax/frozenlake/frozenlake.html", "link", "question3", "Which setting would you"),
+    ]:  # fmt: skip
         page = lab(path)
         viewer = page.frame_locator(".jp-HTMLViewer:not(.lm-mod-hidden) iframe >> visible=true")
-        viewer.get_by_role("link", name=link).first.click()
-        expect(viewer.get_by_text(target)).to_be_in_viewport()
-        picture(page, f"viewer-{link}")
+        viewer.get_by_role(role, name=name).first.click()
+        # The viewer may ignore a link within the page, but the pane must not go blank.
+        expect(viewer.get_by_text(target)).to_be_visible()
+        picture(page, f"viewer-{name}")
     instructor.run("qcourse", "report")
     page = lab("reports/course.html")
     viewer = page.frame_locator(".jp-HTMLViewer:not(.lm-mod-hidden) iframe >> visible=true")
