@@ -1,7 +1,11 @@
-"""How well wrong answers are explained: python -m benchmarks.diagnosis [ANSWERS.toml] [-v]
+"""How wrong answers are explained: python -m benchmarks.diagnosis [ANSWERS.toml] [-v] [--rules]
 
-Each answer has a `function`, its `code`, whether it is `right`, and for a wrong one `why` and the
-`lines` at fault. With -v, every message is printed beside its true cause, to be read.
+Each answer has a `function`, its `code`, whether it is `right`, and for a wrong one its true
+`cause`. No program can say whether a message is true. So each wrong answer also keeps a digest of
+the message that it got, with the `verdict` that a reader gave it: "cause", "partly", "example" or
+"false". The figures count those verdicts, and a message that has changed since is left unjudged.
+
+With -v, every message is printed beside its true cause. --rules counts the repairs by kind of slip.
 """
 
 import contextlib
@@ -10,6 +14,7 @@ import re
 import sys
 import time
 import tomllib
+import zlib
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -21,10 +26,17 @@ from IPython.core.interactiveshell import InteractiveShell
 from qcourse.build.master import load_master
 from qcourse.course import Course
 from qcourse.grading.grade import grade
+from qcourse.runtime.checks import message
 from tests import notebooks
 
 GIVEN = "setup", "imports", "settings", "lake", "torch"
-VAGUE = "wrong result", "wrong shape", "several slips in one line", "right on the examples only"
+VERDICTS = {
+    "cause": "Told the true cause, or each of several",
+    "partly": "Told one of two causes, or the true place in vague words",
+    "example": "Shown only what the code did",
+    "false": "Told something false",
+    "": "Not judged",
+}
 
 
 def with_answer(name, function, code):
@@ -53,43 +65,43 @@ def self_check(notebook, function):
     return re.sub(r"\x1b\[\d+m", "", out.getvalue()), seconds
 
 
-def main(path, verbose):
+def main(path, options):
     matplotlib.use("agg")
     masters = {name: load_master(Course.here(), name) for name in notebooks.ASSIGNMENTS}
     homes = {t.function: (replace(m, tests=[t]), t) for m in masters.values() for t in m.tests}
-    counts, times = Counter(), []
-    for answer in tomllib.loads(path.read_text("utf-8"))["answer"]:
+    counts, verdicts, slips, times = Counter(), Counter(), Counter(), []
+    for number, answer in enumerate(tomllib.loads(path.read_text("utf-8"))["answer"], 1):
         master, test = homes[function := answer["function"]]
         notebook = with_answer(master.name, function, answer["code"].strip("\n"))
         auto = grade(master, {"a.ipynb": notebooks.saved(notebook)})[0].auto_marks[test.id]
         said, seconds = self_check(notebook, function)
-        is_wrong, is_caught = auto.points != test.points, "✓" not in said
+        is_wrong, is_caught, found = auto.points != test.points, "✓" not in said, auto.diagnosis
+        digest = zlib.crc32(f"{found.why}{found.marked}".encode()) if found else 0
         if answer["right"]:
             counts.update(right=1, passed=not (is_wrong or is_caught))
         else:
             times.append(seconds)
-            found, faulty = auto.diagnosis, [line.strip() for line in answer.get("lines", [])]
-            shown = found.line.split("\n") if found and found.line else []
             counts["wrong"] += 1
             counts["Judged wrong"] += is_wrong
             counts["Caught by the self-check"] += is_caught
-            counts["Told a cause"] += bool(found) and found.mistake not in VAGUE
-            counts["Shown a line"] += bool(shown)
-            counts["Shown the line at fault"] += any(line in faulty for line in shown)
             counts["A repair that earns full marks"] += bool(found and found.repair)
-        if verbose and (is_wrong or is_caught or not answer["right"]):
-            print(f"\n{'RIGHT' if answer['right'] else 'WRONG'} {function}: {answer['why']}")
-            print(f"  {auto.points}/{test.points:g}; caught: {is_caught}, in {seconds:.1f} s")
-            if found := auto.diagnosis:
-                print(f"  [{found.mistake}] {found.why or found.example}\n  > {found.line!r}")
+            verdicts[answer["verdict"] if answer.get("message") == digest else ""] += 1
+            slips.update(found.mistake.split(" and ") if found and found.repair else [])
+        if "-v" in options and (is_wrong or is_caught or not answer["right"]):
+            print(f"\n{number}. {answer.get('cause', 'RIGHT')} (message = {digest})")
+            print(message(function, found) if found else "Full marks.")
+            if found and " ".join(found.why.split()[:12]) not in " ".join(said.split()):
+                print(f"In the notebook, after {seconds:.1f} s: {said}")
     wrong, right = counts.pop("wrong"), counts.pop("right", 0)
     print(f"\nRight answers that pass: {counts.pop('passed', 0)} of {right}")
-    for row, count in counts.items():
-        print(f"{row:<34}{count:>4} of {wrong}  {count / wrong:.0%}")
+    for row, count in [*counts.items(), *((VERDICTS[name], verdicts[name]) for name in VERDICTS)]:
+        print(f"{row:<58}{count:>4} of {wrong}  {count / wrong:.0%}")
     times.sort()
     print(f"A failing self-check: median {times[len(times) // 2]:.2f} s, slowest {times[-1]:.2f} s")
+    if "--rules" in options:
+        print(*(f"{count:>4} {slip}" for slip, count in slips.most_common()), sep="\n")
 
 
 if __name__ == "__main__":
-    paths = [Path(argument) for argument in sys.argv[1:] if argument != "-v"]
-    main(paths[0] if paths else Path(__file__).with_name("unseen.toml"), "-v" in sys.argv)
+    paths = [Path(argument) for argument in sys.argv[1:] if not argument.startswith("-")]
+    main(paths[0] if paths else Path(__file__).with_name("unseen.toml"), sys.argv[1:])

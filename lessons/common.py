@@ -9,7 +9,6 @@ from qcourse.marking import shares
 
 Mistakes = dict[str, tuple[Any, ...]]
 
-TERM_BY_TERM = "Work it out by hand, term by term (target, TD error, new value), and compare."
 ONE_SEED = "You used the first run only. One seed can be lucky, so average over all the runs."
 NEVER_STORED = (
     "The caller's table did not change. The new value must go into the very table that was passed "
@@ -21,15 +20,19 @@ def toward(future: str) -> str:
     return f"old + alpha * (reward + gamma * {future} - old)"
 
 
-def written_as(template: str, rules: Mistakes) -> Mistakes:
+def written_as(template: str, rules: Mistakes, ahead: str = "Q[next_state].max()") -> Mistakes:
     """Puts each rule for the new value into the code of one exercise."""
-    return {title: (why, template.format(new=rule)) for title, (why, rule) in rules.items()}
+    forms = {title: [rule] if isinstance(rule, str) else rule for title, (_, rule) in rules.items()}
+    return {
+        title: (why, [template.format(new=form.replace("ahead", ahead)) for form in forms[title]])
+        for title, (why, _) in rules.items()
+    }
 
 
 # Rules for the new value, from the `old` one and whichever value lies `ahead`.
 ARITHMETIC: Mistakes = {
     "old value not subtracted": (
-        "The TD error is the target minus the old value. Without the subtraction, values grow "
+        "You never subtract the old value from the target. Without that subtraction, values grow "
         "without limit.",
         "old + alpha * (reward + gamma * ahead)",
     ),
@@ -46,11 +49,11 @@ ARITHMETIC: Mistakes = {
         "alpha * (reward + gamma * ahead - old)",
     ),
     "old value discounted": (
-        "Look at your brackets: gamma multiplies the next state's value only, not the old value.",
+        "You discount the old value too. gamma multiplies the next state's value only.",
         "old + alpha * (reward + gamma * (ahead - old))",
     ),
     "reward discounted": (
-        "Look at your brackets: the reward arrives now, so gamma does not multiply it.",
+        "You discount the reward too. It arrives now, so gamma does not multiply it.",
         "old + alpha * (gamma * (reward + ahead) - old)",
     ),
     "wrong sign": (
@@ -65,14 +68,37 @@ ARITHMETIC: Mistakes = {
     "future ignored": (
         "Your target is the reward alone. Add the discounted value of the next state, or nothing "
         "spreads back from the goal.",
-        toward("0"),
+        "old + alpha * (reward - old)",
+    ),
+    "alpha on the target only": (
+        "alpha multiplies only your target, and the old value is subtracted in full. alpha "
+        "scales the whole TD error.",
+        "alpha * (reward + gamma * ahead)",
+    ),
+    "alpha on the reward only": (
+        "alpha multiplies only the reward. It scales the whole TD error.",
+        "alpha * reward + gamma * ahead",
+    ),
+    "alpha and gamma swapped": (
+        "alpha and gamma have changed places. gamma discounts the future, and alpha scales "
+        "the step.",
+        "old + gamma * (reward + alpha * ahead - old)",
+    ),
+    "reward left out": (
+        "Your target leaves out the reward.",
+        "old + alpha * (gamma * ahead - old)",
+    ),
+    "future dropped after a reward": (
+        "You leave out the future whenever there is a reward. A reward does not mean that the "
+        "episode has ended: only gamma = 0 says so.",
+        [toward(f"ahead * (reward {test} 0)") for test in ("==", "<=")],
     ),
 }
 
 Q_LEARNING_SLIPS: Mistakes = ARITHMETIC | {
     "argmax for max": (
-        "That is what np.argmax gives: it returns which action is best, and the target needs that "
-        "action's value.",
+        "Your target uses the number of the best next action, which is what np.argmax gives. It "
+        "needs that action's value.",
         toward("Q[next_state].argmax()"),
     ),
     "looks ahead from the wrong state": (
@@ -100,7 +126,7 @@ TOO_EARLY = (
     "You changed the cell before reading the next row. When next_state equals state they are the "
     "same row, so work out the target first."
 )
-LOOK_UP = "old, ahead = Q[state, action], Q[next_state].max()\n"
+LOOK_UP = "old = Q[state, action]\n"
 SHRINKS_FIRST = """Q[state, action] *= 1 - alpha
 Q[state, action] += alpha * (reward + gamma * Q[next_state].max())
 """

@@ -29,22 +29,30 @@ ACTION_REGRET = dict(
             "return Q_star.max(axis=1) - Q.max(axis=1)",
         ),
         "compares the actions": (
-            "Different actions can be equally good. Compare their values in Q_star.",
+            "You say only whether the two actions differ. Compare their values in Q_star.",
             "return (Q.argmax(axis=1) != Q_star.argmax(axis=1)) * 1.0",
         ),
         "wrong sign": (
-            "Regret is the best value minus the chosen one, so it is never negative.",
+            "Your sign is turned. Regret is the best value minus the chosen one.",
             "return np.negative(solution(Q, Q_star))",
         ),
         "tables swapped": (
-            "Q chooses the action, and Q_star says what it is worth.",
+            "The tables have changed roles. Q chooses the action, and Q_star says what it is "
+            "worth.",
             "return solution(Q_star, Q)",
         ),
+        "one number": (
+            "You combine all the states into one number. Return one for each state.",
+            [f"return np.{how}(solution(Q, Q_star))" for how in ("sum", "mean")],
+        ),
+        "best of the whole table": (
+            "You compare with the best value in all of Q_star. Use the best in that state's row.",
+            "return Q_star.max() - Q_star.max(axis=1) + solution(Q, Q_star)",
+        ),
     },
-    advice="Return one number a state: Q_star's best value there, minus its value of Q's choice.",
 )
 
-SARSA = "old, ahead = Q[state, action], Q[next_state, next_action]\nQ[state, action] = {new}"
+SARSA = "old = Q[state, action]\nQ[state, action] = {new}"
 
 SARSA_UPDATE = dict(
     examples=[
@@ -62,6 +70,10 @@ SARSA_UPDATE = dict(
                 "That is Q-learning. SARSA uses the value of next_action, the move really made.",
                 common.toward("Q[next_state].max()"),
             ),
+            "takes the mean": (
+                "You average the next row. SARSA uses the value of next_action alone.",
+                common.toward("Q[next_state].mean()"),
+            ),
             "action for next_action": (
                 "You looked up action in the next state. Use next_action there.",
                 common.toward("Q[next_state, action]"),
@@ -72,6 +84,7 @@ SARSA_UPDATE = dict(
             ),
             "never stored": (common.NEVER_STORED, "old"),
         },
+        ahead="Q[next_state, next_action]",
     )
     | {
         "changes the cell too early": (
@@ -79,7 +92,6 @@ SARSA_UPDATE = dict(
             common.SHRINKS_FIRST.replace("[next_state].max()", "[next_state, next_action]"),
         ),
     },
-    advice=common.TERM_BY_TERM,
 )
 
 
@@ -103,7 +115,7 @@ def fair_coin(solution: Any, _draws: int, _seed: int, **step: Any) -> dict[str, 
 
 
 DOUBLE = """Q, other = (Q1, Q2) if rng.random() < 0.5 else (Q2, Q1)
-old, ahead = Q[state, action], other[next_state, Q[next_state].argmax()]
+old = Q[state, action]
 Q[state, action] = {new}"""
 STEP = "state, action, reward, next_state, alpha, gamma"
 WHICH = ["the table that changed"]
@@ -126,8 +138,8 @@ DOUBLE_Q_UPDATE = dict(
         common.ARITHMETIC
         | {
             "the other table picks and values": (
-                "The maximum of the other table is still a maximum of noisy values. The table that "
-                "learns picks the action; the other one only values it.",
+                "You take the other table's maximum, which is still one of noisy values. The table "
+                "that learns picks the action; the other one only values it.",
                 common.toward("other[next_state].max()"),
             ),
             "one table picks and values": (
@@ -140,15 +152,23 @@ DOUBLE_Q_UPDATE = dict(
             ),
             "never stored": (common.NEVER_STORED, "old"),
         },
+        ahead="other[next_state, Q[next_state].argmax()]",
     )
     | {
         "updates both tables": Mistake(
-            "Flip a coin and update one table. If both see every step, they share their noise.",
+            "You update both tables in every call, so they share their noise. Flip a coin, and "
+            "update one.",
             "for Q in Q1, Q2:\n    Q[state, action] += alpha",
             facts=WHICH,
         ),
+        "a coin for each table": Mistake(
+            "Sometimes both tables learn, and sometimes neither. One flip must decide between "
+            "them.",
+            "for Q in Q1, Q2:\n    Q[state, action] += alpha * (rng.random() < 0.5)",
+            facts=WHICH,
+        ),
         "no coin": Mistake(
-            "The same table learns every time: the coin is missing, or always falls the same way.",
+            "The same table learns on every call. Each of the two must learn on half of them.",
             [f"{Q}[state, action] += alpha" for Q in ("Q1", "Q2")],
             facts=WHICH,
         ),
@@ -159,7 +179,6 @@ DOUBLE_Q_UPDATE = dict(
             facts=["the table of two calls in a row"],
         ),
     },
-    advice="A coin picks the table that learns. It picks the next action; the other values it.",
 )
 
 CURVES = "curves = np.array([run.success for run in runs])\n"
@@ -172,12 +191,14 @@ WOBBLE = dict(
         (runs_of([0.37, 0.11, 0.59, 0.83, 0.71], [0.05, 0.97, 0.43, 0.29, 0.17]), 4),
     ],
     mistakes={
-        "averages first": (
-            "In the mean curve, the runs' ups and downs cancel. Measure each run, then average.",
+        "averages first": Mistake(
+            "You measure the mean curve, in which ups and downs cancel. Measure each run, then "
+            "average.",
             f"{CURVES}return np.ptp(curves.mean(axis=0)[-last:])",
+            at="axis=0",
         ),
         "whole curve": (
-            "The climb from 0 is learning, not wobble. Use the last checkpoints only.",
+            "You measure the whole curve, whose climb is learning. Use the last checkpoints only.",
             "return solution(runs, len(runs[0].success))",
         ),
         "first checkpoints": (
@@ -185,8 +206,28 @@ WOBBLE = dict(
             f"{CURVES}return np.ptp(curves[:, :last], axis=1).mean()",
         ),
         "one seed only": (ONE_SEED, "return solution(runs[:1], last)"),
+        "all runs pooled": (
+            "You take the highest and the lowest over all the runs together. Measure each run, "
+            "then average.",
+            f"{CURVES}return np.ptp(curves[:, -last:])",
+        ),
+        "standard deviation": (
+            "That is the standard deviation. Subtract the lowest value from the highest.",
+            f"{CURVES}return curves[:, -last:].std(axis=1).mean()",
+        ),
+        "ends for extremes": (
+            "You compare the two ends of the stretch. Its highest and lowest values can lie in "
+            "between.",
+            [
+                f"{CURVES}return np.mean({size}(curves[:, -1] - curves[:, -last]))"
+                for size in ("abs", "")
+            ],
+        ),
+        "largest wobble": (
+            "You take the largest of the runs' wobbles. Return their mean.",
+            f"{CURVES}return np.ptp(curves[:, -last:], axis=1).max()",
+        ),
     },
-    advice="For each run, subtract the lowest of its last successes from the highest. Average.",
 )
 
 LEARNED = [probes.Run(Q=np.array(Q)) for Q in ([[0.0, 0], [5, 1]], [[0.0, 9], [0, 2]])]
@@ -194,6 +235,7 @@ LEARNED = [probes.Run(Q=np.array(Q)) for Q in ([[0.0, 0], [5, 1]], [[0.0, 9], [0
 VALUE_BIAS = dict(
     examples=[
         (LEARNED, np.array([[1.0, 2], [4, 3]]), 1),
+        (LEARNED, np.array([[1.0, 2], [4, 3]]), 0),
         (
             [*LEARNED, probes.Run(Q=np.array([[-2.0, -1], [0, 0]]))],
             np.array([[-1.0, -3], [4, 3]]),
@@ -202,24 +244,32 @@ VALUE_BIAS = dict(
     ],
     mistakes={
         "sign lost": (
-            "Keep the sign: estimate minus truth, so that an underestimate is negative.",
+            "You drop the sign. It is estimate minus truth, so that an underestimate is negative.",
             "return abs(solution(runs, Q_star, state))",
         ),
         "wrong sign": (
-            "It is the estimate minus the truth, so that an overestimate is positive.",
+            "Your sign is turned. It is estimate minus truth, so that an overestimate is positive.",
             "return -solution(runs, Q_star, state)",
         ),
-        "averages the tables first": (
-            "Averaging first hides the bias. Take each run's own maximum, then average.",
+        "averages the tables first": Mistake(
+            "You average the tables first, which hides the bias. Take each run's own maximum, "
+            "then average.",
             "return np.mean([run.Q[state] for run in runs], axis=0).max() - Q_star[state].max()",
+            at="axis=0",
         ),
         "one seed only": (ONE_SEED, "return solution(runs[:1], Q_star, state)"),
         "state ignored": (
-            "Use the row of the state that is passed in.",
+            "You always use row 0. Use the row of the state that is passed in.",
             "return solution(runs, Q_star, 0)",
         ),
+        "row's mean for its best": (
+            "You average each run's row. A state's value is the best in its row.",
+            [
+                f"return np.mean([run.Q[state] for run in runs]) - Q_star[state].{how}()"
+                for how in ("max", "mean")
+            ],
+        ),
     },
-    advice="Average each run's value of the state, and subtract its value under Q_star.",
 )
 
 MAKE_NETWORK = dict(
@@ -231,19 +281,20 @@ MAKE_NETWORK = dict(
             "return [solution(n_states, n_actions)]",
         ),
         "one output": (
-            "The last layer needs one output for each action.",
+            "Your network has one output. It needs one for each action.",
             "return solution(n_states, 1)",
         ),
         "four actions hard-coded": (
-            "Use n_actions for the size of the last layer.",
+            "Your network always has 4 outputs. Use n_actions for the size of the last layer.",
             "return solution(n_states, 4)",
         ),
-        "squashed output": (
-            "Q-values can be any real number. Put no ReLU or softmax after the last layer.",
+        "squashed output": Mistake(
+            "Your output cannot take every real value, as a Q-value can. A ReLU, sigmoid or "
+            "softmax after the last layer would do that.",
             "return nn.Sequential(solution(n_states, n_actions), nn.ReLU())",
+            at="Softmax|Sigmoid|softmax|sigmoid",
         ),
     },
-    advice="The first layer takes n_states inputs, and the last gives n_actions outputs.",
 )
 
 
@@ -273,28 +324,31 @@ DQN_LOSS = dict(
     ],
     mistakes={
         "targets not detached": (
-            "Targets must be constants. Compute them under torch.no_grad(), or detach them.",
+            "The gradient reaches target_network. Compute the targets under torch.no_grad(), or "
+            "detach them.",
             f"{UNDETACHED}return ((values[:, 0] - targets) ** 2).mean()",
         ),
-        "no gradient": (
-            "Return a tensor with one number. Do not call .item(), or detach the predictions.",
+        "no gradient": Mistake(
+            "Your loss is not one number with a gradient. Take the mean, and neither call "
+            ".item() nor detach the predictions.",
             f"return {loss_with()}.item()",
+            at="item",
         ),
         "bootstraps past the end": (
-            "Where terminated is 1, nothing follows: the target is the reward alone.",
-            f"return {loss_with(terminated='0 * terminated')}",
+            "You add the future even where terminated is 1. There the target is the reward alone.",
+            f"return {loss_with(terminated='0 * rewards')}",
         ),
         "terminated inverted": (
-            "The future counts where terminated is 0, and not where it is 1.",
+            "You add the future where terminated is 1. It counts where terminated is 0.",
             f"return {loss_with(terminated='1 - terminated')}",
         ),
         "targets from the learning network": Mistake(
-            "The next states' values come from target_network.",
+            "You take the next states' values from network. They come from target_network.",
             f"return {loss_with(frozen='network')}",
             facts=["the loss"],
         ),
         "sum for mean": (
-            "The loss is the mean of the squared errors.",
+            "That is the sum of the squared errors. The loss is their mean.",
             f"return {loss_with()} * len(actions)",
         ),
         "shapes broadcast": Mistake(
@@ -304,5 +358,4 @@ DQN_LOSS = dict(
             facts=["the loss"],
         ),
     },
-    advice="Compare each action's value with its target, and average the squared errors.",
 )

@@ -239,7 +239,8 @@ def scores(rng: Generator, count: int = 8, with_decay: bool = False) -> Cases:
     """Scores of whole sweeps. Past the sixth, several settings tie for the lead, or all score 0."""
     for index in range(count):
         decays = _values(rng, 3)
-        keys = list(product(_values(rng, 3), _values(rng, 2)[::-1], decays))
+        alphas, gammas = ([round(v + 0.0025, 4) for v in _values(rng, n)] for n in (3, 2))
+        keys = list(product(alphas, gammas[::-1], decays))
         values = _table(rng, (len(keys),), low=0, high=1).clip(0, {6: 0.5, 7: 0}.get(index, 1))
         case: Case = {"scores": dict(zip(keys, values.tolist(), strict=True))}
         yield case | ({"decay": decays[1]} if with_decay else {})

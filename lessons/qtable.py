@@ -26,7 +26,8 @@ DISCOUNTED_RETURN = dict(
             "return sum(rewards)",
         ),
         "first reward discounted": (
-            "The first reward comes now, so it counts in full: its power of gamma is 0.",
+            "You discount every reward once too often. The first comes now, so its power of "
+            "gamma is 0.",
             "return gamma * solution(rewards, gamma)",
         ),
         "wrong way round": (
@@ -37,15 +38,31 @@ DISCOUNTED_RETURN = dict(
             "Every reward got the same factor. Raise gamma to the power of the step's number.",
             "return gamma * sum(rewards)",
         ),
+        "discounted only once": (
+            "Every reward after the first gets the same factor gamma. Each step further "
+            "multiplies by gamma once more.",
+            "return sum(rewards[:1]) + gamma * sum(rewards[1:])",
+        ),
+        "mean for sum": (
+            "You divide by the number of rewards. A return is their sum.",
+            "return solution(rewards, gamma) / (len(rewards) or 1)",
+        ),
+        "first of equal rewards": Mistake(
+            "Equal rewards all get the discount of the first of them, as "
+            "they do with index(). "
+            "Count the steps instead.",
+            "return sum(r * gamma ** list(rewards).index(r) for r in rewards)",
+            at="index",
+        ),
     },
-    advice="Multiply each reward by gamma to the power of its position, and add them up.",
 )
 
 VALUE_OF_STATE = dict(
     examples=[(TABLE, 0), (TABLE, 1), (TABLE, 2), (WIDE, 0), (WIDE, 1)],
     mistakes={
         "argmax for max": (
-            "np.argmax returns which action is best. A state's value is that action's Q-value.",
+            "You return which action is best, as np.argmax does. A state's value is that "
+            "action's Q-value.",
             "return Q[state].argmax()",
         ),
         "mean for max": (
@@ -62,11 +79,18 @@ VALUE_OF_STATE = dict(
             "return Q[:, state].max()",
         ),
         "maximum starts at zero": (
-            "If a whole row is negative, so is its maximum. Do not start your search at 0.",
+            "Your result is never below 0. If a whole row is negative, so is its maximum.",
             "return max(solution(Q, state), 0)",
         ),
+        "sum for max": (
+            "You add up the row. A state is worth its best action alone.",
+            "return Q[state].sum()",
+        ),
+        "largest size": (
+            "You take the value that is farthest from 0. A large negative value is bad, not good.",
+            ["return max(Q[state], key=abs)", "return abs(Q[state]).max()"],
+        ),
     },
-    advice="Look up the state's row, and return its largest entry.",
 )
 
 
@@ -77,28 +101,39 @@ def any_tied_action(solution: Any, Q: np.ndarray) -> dict[str, Any]:
 
 GREEDY_POLICY = dict(
     expect=any_tied_action,
-    examples=[TABLE, np.array([[1.0, 3, 3], [2, 0, 1]]), WIDE],
+    examples=[TABLE, np.array([[1.0, 3, 3], [2, 0, 1], [1, 5, 3]]), WIDE],
     mistakes={
         "wrong axis": (
             "You found the best state for each action. Search along each row instead.",
             "return Q.argmax(axis=0)",
         ),
         "no axis": (
-            "Without an axis, np.argmax searches the whole table. You need one action a row.",
+            "You search the whole table, as np.argmax does without an axis. You need one action "
+            "a row.",
             "return Q.argmax()",
         ),
         "max for argmax": (
             "Those are the best values. A policy says which action has them.",
             "return Q.max(axis=1)",
         ),
-        "worst action": ("Greedy means the highest value.", "return solution(-Q)"),
-        "counts from 1": ("Actions are numbered from 0.", "return np.add(solution(Q), 1)"),
+        "worst action": (
+            "You take the lowest value. Greedy means the highest.",
+            "return solution(-Q)",
+        ),
+        "counts from 1": (
+            "You number the actions from 1. They start at 0.",
+            "return np.add(solution(Q), 1)",
+        ),
         "maximum starts at zero": (
-            "A row of negative values has a best action too. Do not start your search at 0.",
+            "In a row of negative values you keep action 0. A search that starts at 0 finds "
+            "nothing better there.",
             "return solution(Q.clip(0))",
         ),
+        "two actions assumed": (
+            "You compare only the first two actions. A table can have any number.",
+            "return Q[:, :2].argmax(axis=1)",
+        ),
     },
-    advice="Return one action for each row: the position of that row's largest value.",
 )
 
 TABLE_BYTES = dict(
@@ -109,11 +144,12 @@ TABLE_BYTES = dict(
             "return levels**n_sensors * n_actions",
         ),
         "product for power": (
-            "Every further sensor multiplies the number of states by levels: it is a power.",
+            "You multiply levels by n_sensors. Every further sensor multiplies the states by "
+            "levels: it is a power.",
             "return solution(levels * n_sensors, 1, n_actions)",
         ),
         "power upside down": (
-            "The number of levels is the base, and the number of sensors the exponent.",
+            "Your power is upside down: the levels are the base, and the sensors the exponent.",
             "return solution(n_sensors, levels, n_actions)",
         ),
         "caret for power": (
@@ -121,21 +157,32 @@ TABLE_BYTES = dict(
             "return solution(levels ^ n_sensors, 1, n_actions)",
         ),
         "actions left out": (
-            "Each state has one entry for every action.",
+            "You leave out the actions. Each state has one entry for every action.",
             "return solution(levels, n_sensors, 1)",
         ),
         "integer overflow": (
-            "NumPy's integers overflow near 10**19. Python's own ** does not.",
+            "Your result overflows, as NumPy's integers do near 10**19. Python's own ** does not.",
             [
                 "return solution(np.int64(levels), n_sensors, n_actions)",
                 "return solution(int(np.power(levels, n_sensors)), 1, n_actions)",
             ],
         ),
+        "wrong size of an entry": (
+            "You count the wrong number of bytes for each entry. The text says how many a float "
+            "takes.",
+            [f"return levels**n_sensors * n_actions * {size}" for size in (4, 32, 64)],
+        ),
+        "other units": (
+            "That is in kilobytes or megabytes. Return bytes.",
+            [
+                f"return solution(levels, n_sensors, n_actions) / {unit}"
+                for unit in (1e3, 1024, 1e6, 1024**2)
+            ],
+        ),
     },
-    advice="Count the states, then the entries, then the bytes.",
 )
 
-ABOUT_ALPHA = "no learning rate", "old value overwritten", "weights swapped"
+ABOUT_ALPHA = "no learning rate", "old value overwritten", "weights swapped", "alpha"
 
 ERROR_OF_STEP = dict(
     examples=[
@@ -147,10 +194,15 @@ ERROR_OF_STEP = dict(
         {
             title: slip
             for title, slip in common.Q_LEARNING_SLIPS.items()
-            if title not in ABOUT_ALPHA
+            if not title.startswith(ABOUT_ALPHA)
         },
-    ),
-    advice="Work out the target by hand, subtract the old value, and compare.",
+    )
+    | {
+        "old value not subtracted": (
+            "That is the target. The TD error is the target minus the old value.",
+            "return reward + gamma * Q[next_state].max()",
+        )
+    },
 )
 
 
@@ -167,7 +219,7 @@ def halves_either_way(solution: Any, Q: Any, reward: float, **step: Any) -> dict
 
 
 COPY = "given, Q = Q, np.array(Q, dtype=float)\n"
-UNROUNDED = f"{COPY}{common.LOOK_UP}Q[state, action] = {common.toward('ahead')}\n"
+UNROUNDED = f"{COPY}{common.LOOK_UP}Q[state, action] = {common.toward('Q[next_state].max()')}\n"
 STORES = "given[state][action] = Q[state, action]\nreturn Q.round(1)"
 
 Q_LEARNING_UPDATE = dict(
@@ -188,37 +240,40 @@ Q_LEARNING_UPDATE = dict(
             f"{COPY}{common.SHRINKS_FIRST}return Q.round(1)",
         ),
         "integer table": (
-            "Your table holds integers, so the decimals were cut off. Make the copy hold floats.",
+            "When Q holds integers, so does your copy, and the decimals are cut off. Make it "
+            "hold floats.",
             f"{UNROUNDED}return Q.astype(np.array(given).dtype).round(1)",
         ),
-        "asarray does not copy": (
-            "The caller's table changed. np.asarray hands back the same array when it already "
-            "holds floats; np.array makes a copy.",
+        "asarray does not copy": Mistake(
+            "The caller's table changes when it is an array of floats. np.asarray would hand back "
+            "that same array; np.array makes a copy.",
             f"{UNROUNDED}if getattr(given, 'dtype', None) == np.float64: {STORES}",
+            at="asarray",
         ),
-        "shallow copy": (
-            "The caller's table changed. Copying a nested list copies the outer list only: both "
-            "still share their rows.",
+        "shallow copy": Mistake(
+            "The caller's table changes when it is a nested list. A plain copy of one still shares "
+            "its rows.",
             f"{UNROUNDED}if isinstance(given, list): {STORES}",
+            at="copy",
         ),
         "changes its input": (
             "The caller's table changed. Make a copy first, and update the copy.",
             UNROUNDED + STORES,
         ),
         "not rounded": (
-            "Round the table to 1 decimal before you return it.",
+            "The table that you return is not rounded. Round it to 1 decimal.",
             f"{UNROUNDED}return Q",
         ),
-        "rounds one cell": (
+        "rounds one cell": Mistake(
             "You rounded the updated cell only. Round the whole table.",
             f"{UNROUNDED}Q[state, action] = Q[state, action].round(1)\nreturn Q",
+            at="round",
         ),
         "returns one number": (
             "You returned the new value. Return the whole new table.",
             f"{UNROUNDED}return Q[state, action].round(1)",
         ),
     },
-    advice=common.TERM_BY_TERM,
 )
 
 PAY = "pay, ordinary = solution(target, shelf, goal), solution(0, 1, 2)\n"
@@ -237,23 +292,25 @@ GRID_REWARD = dict(
     ],
     mistakes={
         "moves are free": (
-            "An ordinary move has a cost. If it were free, a detour would cost almost nothing.",
+            "Your ordinary moves are free. They have a cost, or a detour would cost almost "
+            "nothing.",
             f"{PAY}return pay if target in (shelf, goal) else 0",
         ),
         "moves are rewarded": (
-            "A cost is a negative reward. Paid for moving, the robot would wander for ever.",
+            "You pay for an ordinary move, so the robot would wander for ever. A cost is negative.",
             f"{PAY}return pay if target in (shelf, goal) else -pay",
         ),
         "shelf not punished": (
-            "Driving into the shelf is worse than an ordinary move.",
+            "You treat the shelf as an ordinary move. Driving into it is worse.",
             f"{PAY}return ordinary if target == shelf else pay",
         ),
         "shelf and goal swapped": (
-            "The goal is rewarded, and the shelf is punished.",
+            "You reward the shelf and punish the goal. It is the other way round.",
             "return solution(target, goal, shelf)",
         ),
         "move cost added on top": (
-            "Each move gives exactly one of the three rewards. They are not added up.",
+            "You add the cost of a move to the other rewards. Each move gives just one of the "
+            "three.",
             f"{PAY}return pay + ordinary if target in (shelf, goal) else pay",
         ),
         "places hard-coded": (
@@ -261,7 +318,6 @@ GRID_REWARD = dict(
             "return solution(target, 4, 8)",
         ),
     },
-    advice="There are three cases: the shelf, the goal, and everything else.",
 )
 
 CORRIDOR = np.array([[0, 1], [0, 2], [1, 2]])
@@ -278,31 +334,53 @@ GREEDY_PATH = dict(
     ],
     mistakes={
         "start left out": (
-            "The path begins with the start.",
+            "You leave out the start. The path begins with it.",
             "return solution(Q, leads_to, start, goal, max_moves)[1:]",
         ),
         "last state left out": (
-            "The path ends with the state that the last move reaches.",
+            "You leave out the state that the last move reaches. The path ends with it.",
             "return solution(Q, leads_to, start, goal, max_moves)[:-1]",
         ),
         "walks past the goal": (
-            "Stop as soon as the robot is at the goal.",
+            "You walk on from the goal. Stop as soon as the robot is there.",
             "return solution(Q, leads_to, start, None, max_moves)",
         ),
         "one move too few": (
-            "max_moves counts moves. With the start, the path may hold one state more than that.",
+            "You stop one move early. With the start, the path may hold max_moves + 1 states.",
             "return solution(Q, leads_to, start, goal, max_moves - 1)",
         ),
         "one move too many": (
-            "Make at most max_moves moves.",
+            "You make one move more than max_moves.",
             "return solution(Q, leads_to, start, goal, max_moves + 1)",
         ),
         "worst action": (
-            "Greedy means the highest value.",
+            "You take the lowest value. Greedy means the highest.",
             "return solution(-Q, leads_to, start, goal, max_moves)",
         ),
+        "actions for states": (
+            "You list the actions that are taken. The path holds the states that are visited.",
+            [
+                f"return {start}[Q[s].argmax() for s in solution(Q, leads_to, start, goal, "
+                "max_moves)[:-1]]"
+                for start in ("", "[start] + ")
+            ],
+        ),
+        "moves on from a start at the goal": (
+            "You make a move before you look whether the robot is at the goal already.",
+            "if start != goal:\n    return solution(Q, leads_to, start, goal, max_moves)\nreturn "
+            "[start, *solution(Q, leads_to, leads_to[start, Q[start].argmax()], goal, max_moves "
+            "- 1)]",
+        ),
+        "stops at a repeat": (
+            "You stop when a state comes round again. Go on until the goal, or until max_moves "
+            "moves are made.",
+            [
+                "path = solution(Q, leads_to, start, goal, max_moves)\nreturn "
+                f"path[:len(set(path)) + {extra}]"
+                for extra in (0, 1)
+            ],
+        ),
     },
-    advice="From the current state, take its best action, look up where that leads, and repeat.",
 )
 
 # For each question of the learning check: why the right choice is right, and each other wrong.
@@ -334,8 +412,15 @@ LEARNING_CHECK = dict(
     secret=True,
     examples=[{"question": number + 1} for number in range(len(QUESTIONS))],
     mistakes={
+        "letters run together": Mistake(
+            "Two of your letters make one string. Put a comma between them.",
+            'return ["a", "aa", "a", "a"]',
+            mentions="[abc][abc]",
+        )
+    }
+    | {
         f"question {number}, wrong choice {rank}": Mistake(
-            why,
+            f"Question {number}: {why}",
             f"letters = list(solution())\nletters[{number - 1}] = {letter!r}\nreturn letters",
             facts=[f"your answer to question {number}"],
         )

@@ -40,6 +40,11 @@ def plug_in(config: Config) -> None:
             if type(chosen) is list
             else stock
         )
-        steps = [step for old in listed for step in own.get(old, [old])]
-        config[converter.__name__].preprocessors = list(dict.fromkeys(steps))
+        # Ours are added only once. nbgrader's own list has a step twice, and needs both.
+        config[converter.__name__].preprocessors = [
+            step
+            for old in listed
+            for step in own.get(old, [old])
+            if step is old or step not in listed
+        ]
     nbgrader_overrides.install()

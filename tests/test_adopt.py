@@ -77,7 +77,7 @@ def test_several_old_notebooks_with_side_files_go_through_the_week(desk):
         }
     assert marks == {"ada": [2, 4], "bo": [0, 4], "cy": [0, 0]}
     page = (desk.root / "feedback/cy/ps/zweiter-teil.html").read_text("utf-8")
-    assert "halved(5) gave 2" in page and "Part one.ipynb" in page
+    assert " = 5: the result is 2, expected 2.5" in page and "Part one.ipynb" in page
     assert (desk.root / "autograded/ada/ps" / second).exists()
     desk.run("qcourse", "mark", "ps")
     assert "It halves each time." in next((desk.root / "reports/ps/marking").glob("*.html")).read_text("utf-8")  # fmt: skip

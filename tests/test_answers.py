@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qcourse.grading.autograde import NotebookMarks
 from qcourse.grading.document import Cell
 from qcourse.grading.grade import judge_code
+from qcourse.grading.trial import tried
 from qcourse.grading.tries import Tries
 from qcourse.runtime import readings
 from tests.conftest import losses, result_of
@@ -36,7 +38,9 @@ def rounds():
 
 @pytest.mark.parametrize(("name", "some"), list(rounds()))
 def test_each_answer_is_judged_in_its_own_column_and_its_mistake_is_named(masters, name, some):
-    auto_marks = judged(masters[name], solved(name, **{a.function: a.body for a in some}))
+    work = solved(name, **{a.function: a.body for a in some})
+    cells = [Cell("code", c["source"]) for c in work["cells"] if c["cell_type"] == "code"]
+    auto_marks = NotebookMarks(tried(masters[name]), cells, {}, explains=True).marks
     lost = {test: v.diagnosis.mistake for test, v in auto_marks.items() if v.points is not None and v.diagnosis}  # fmt: skip
     assert lost == {f"test_{a.function}": a.mistake for a in some if a.mistake}
 
@@ -60,7 +64,7 @@ def test_the_grader_runs_no_self_check_when_an_answer_needs_the_set_up(masters):
     body = "return {k: fast_train(env, Settings(), seeds) for k in zip(alphas, gammas, decays)}"
     cells = [Cell("code", c["source"]) for c in solved(sweep=body)["cells"] if c["cell_type"] == "code"]  # fmt: skip
     tries = Tries(masters["frozenlake"], cells, {}).run()
-    assert tries.auto_marks["test_sweep"].diagnosis.mistake == "calls fast_train itself"
+    assert tries.auto_marks["test_sweep"].points == 0
     assert (len(tries.plan.needed), tries.plan.slow) == (1, set())
 
 

@@ -282,4 +282,6 @@ def test_the_guide_to_adopting_says_what_happens(desk):
     wrong = "def squares(n):\n    return [i * i**2 for i in range(1, n + 1)]"
     desk.download({"ada.ipynb": with_answers(work, squares=wrong)}, name="ps1")
     page = (desk.root / "feedback/ada/ps1/problem1.html").read_text("utf-8")
-    assert desk.scores("ps1") == {"ada": "0"} and "squares(3) gave [1, 8, 27]" in page
+    assert (
+        desk.scores("ps1") == {"ada": "0"} and "With n = 3: the result[1] is 8, expected 4" in page
+    )

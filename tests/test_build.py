@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from qcourse.build.given_share import code_lines
-from qcourse.runtime.diagnosis import diagnose, traits_of
+from qcourse.runtime.diagnosis import failure
 from qcourse.runtime.probes import observe
 from tests.kernels import own_code, printed, run_all
 from tests.notebooks import (
@@ -217,4 +217,4 @@ def test_no_function_in_a_release_is_an_answer_to_any_assignment(name):
         (examples,) = check.examples
         for function in functions if not (check.libraries or "plot" in exercise) else ():
             readings = observe(examples.probe, function, examples.cases, {})
-            assert diagnose(examples, readings, traits_of(function)), (function, exercise)
+            assert any(map(failure, examples.cases, readings, examples.expected)), function

@@ -86,7 +86,7 @@ def test_untidy_work_earns_its_marks(desk, monkeypatch):
 def test_one_mistake_costs_marks_once_and_is_explained(desk, monkeypatch):
     marks = adopted(desk, monkeypatch, *SQUARES)(**RIGHT | {"square": "def square(v): return v + v"})  # fmt: skip
     assert points(marks) == [0, 2]
-    assert "mind the sign" in marks["test_square"].diagnosis.example
+    assert "Mind the sign" in marks["test_square"].diagnosis.why
     assert "square(-37) gave -74" in marks["test_square"].diagnosis.example
 
 

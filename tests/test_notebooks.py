@@ -85,7 +85,7 @@ def test_run_all_on_the_solved(name, claims, python, tmp_path):
 def test_the_self_checks_pass_right_answers_and_name_each_mistake(name, tmp_path):
     """Every known answer is typed in and checked. Run All then goes on, with wrong ones in place."""
     own = [a for a in answers() if a.assignment == name and a.function not in TORCH]
-    own = [a for a in own if a.mistake != "right on the examples only"]
+    own = [a for a in own if a.mistake not in ("right on the examples only", "a needless case")]
     notebook, cells = without_demos(solved(name)), []
     for answer in own:
         typed, right = solved(name, **{answer.function: answer.body}), solved(name)

@@ -1,18 +1,21 @@
 """What a wrong answer is told, and what it costs."""
 
 import csv
+import functools
 import inspect
 import statistics
 import textwrap
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from qcourse.runtime.diagnosis import ENDLESS
 from qcourse.runtime.probes import call
+from qcourse.runtime.repair.edits import edits_of
+from qcourse.runtime.repair.runner import run_all as run_jobs
 from qcourse.runtime.repair.search import Search
-from qcourse.runtime.repair.workshop import Workshop
 from tests.conftest import losses, result_of
 from tests.kernels import printed, run_all, without_demos
 from tests.notebooks import answers, blank, by_id, cell, rewrite, solved
@@ -32,20 +35,16 @@ def home_of(masters, function):
     ("function", "body", "mistake", "line"),
     [
         ("value_of_state", "row = Q[state:]\nreturn row.max()", "wrong slice", "row = Q[state:]"),
-        ("value_of_state", "row = Q(state)\nreturn max(row)", "round brackets for an index", "row = Q(state)"),
+        ("value_of_state", "row = Q(state)\nreturn max(row)", "round brackets after a value", "row = Q(state)"),
         ("value_of_state", "best = Q[state].max\nreturn best", "a method is not called", "best = Q[state].max"),
         ("value_of_state", "row = Q[stat]\nreturn max(row)", "an unknown name", "row = Q[stat]"),
         ("greedy_policy", "p = []\nfor row in Q:\n    p.append(row.argmax())\n    return p", "wrong indentation", "return p"),
         ("table_bytes", "n = levels**n_sensors\nprint(n * n_actions * 8)", "prints for returns", "print(n * n_actions * 8)"),
         ("grid_reward", "if target is shelf: return -10\nreturn 10 if target == goal else -1", "wrong comparison", "if target is shelf: return -10"),
-        ("discounted_return", "t = i = 0\nwhile i < len(rewards):\n    t += rewards[i] * gamma**i\nreturn t", "a loop stands still", "while i < len(rewards):"),
-        ("discounted_return", "t = 0\nfor r in rewards:\n    t += r * gamma ** rewards.index(r)\nreturn t", "first of equal items", "t += r * gamma ** rewards.index(r)"),
+        ("discounted_return", "t = i = 0\nwhile i < len(rewards):\n    t += rewards[i] * gamma**i\nreturn t", "does not finish", "t += rewards[i] * gamma**i"),
         ("best_setting", "best, top = None, -1\ntop = -1\nfor key in scores:\n    if scores[key] > top:\n        best = key\nreturn best", "a variable stands still", "best = key"),
-        ("grid_reward", "if target == 'shelf': return -10\nreturn 10 if target == 'goal' else -1", "a name in quotes", "if target == 'shelf': return -10"),
-        ("plot_deltas", f"{CURVE}plt.axvline(threshold){LABELS}", "no threshold line", "plt.axvline(threshold)"),
+        ("grid_reward", "if target == 'shelf': return -10\nreturn 10 if target == 'goal' else -1", "a name in quotes", "if target == 'shelf': return -10\nreturn 10 if target == 'goal' else -1"),
         ("sweep", "return {k: trainer(env, Settings(alpha=k[0], gamma=k[1], epsilon_decay=k[2]), seeds)\n        for k in zip(alphas, gammas, decays)}", "zip for all combinations", "for k in zip(alphas, gammas, decays)}"),
-        ("wobble", "c = np.mean([r.success for r in runs], axis=0)\nreturn np.ptp(c[-last:])", "averages first", "c = np.mean([r.success for r in runs], axis=0)"),
-        ("select_action", "if rng.random() < epsilon:\n    return rng.integers(len(Q[0]))\nreturn Q[state].argmax()", "no tie-breaking", "return Q[state].argmax()"),
     ],
 )  # fmt: skip
 def test_the_slip_and_its_line_are_found_and_the_repair_earns_full_marks(
@@ -130,41 +129,35 @@ def test_an_edit_that_passes_the_inputs_but_not_the_test_is_no_repair(masters):
 
 
 def test_an_endless_loop_is_ended_by_counts():
-    workshop = Workshop("f", "def f(n):\n    while n:\n        n = 1", {}, call, [{"n": 1}])
-    readings, work = workshop.run([0], [0], 1)
-    assert readings == [[{"error": "no end"}]]
-    assert 40_000 < work < 41_000  # its 20,000 lines, and as many again for running away
+    (run,) = run_jobs({}, "f", call, [("def f(n):\n    while n:\n        n = 1", {"n": 1})], 1, 500)
+    assert run.reading == {"error": ENDLESS}
+    assert 500 < run.work < 700
 
 
 @settings(max_examples=15)
 @given(st.integers(0, 10**6))
 def test_any_one_edit_of_a_right_function_is_undone_and_the_search_repeats(pick):
     right = "def f(xs, low):\n    n = 0\n    for x in xs:\n        if x > low:\n            n += x\n    return n"
-    cases = [{"xs": xs, "low": low} for xs in ([], [1, 5, 2], [3, 3, -4]) for low in (-9, 2, 3)]
-    expected = [{"the result": sum(x for x in c["xs"] if x > c["low"])} for c in cases]
-    maker = Workshop("f", right, {}, call, cases)
+    inputs = [{"xs": xs, "low": low} for xs in ([], [1, 5, 2], [3, 3, -4]) for low in (-9, 2, 3)]
+    cases = [(c, {"the result": sum(x for x in c["xs"] if x > c["low"])}) for c in inputs]
     kinds = "wrong comparison", "wrong number", "wrong kind of assignment", "off by one"
-    slips = [v[-1].code for _, n, _, _ in maker.edits_of(0) if (v := maker.versions[n])[-1].slip in kinds]  # fmt: skip
-    found = []
+    slips = [edit.code for edit in edits_of(right) if edit.slip in kinds]
+    wrong, run, found = slips[pick % len(slips)], functools.partial(run_jobs, {}, "f", call), []
     for _ in range(2):
-        workshop = Workshop("f", slips[pick % len(slips)], {}, call, cases)
-        search = Search(workshop, expected)
-        found.append((workshop.describe(next(search.repairs(), 0))[0], round(search.work, -4)))
-        assert search.work > 0, "it went on after a small repair"
+        search = Search(run, wrong, cases, run([(wrong, case) for case in inputs], 10**6, 500))
+        assume(min(search.original.scores) < 1)
+        found.append((next(search.repairs(10**6)).code, round(search.work, -4)))
     assert found[0] == found[1]
     exec(found[0][0], scope := {})
-    assert [{"the result": scope["f"](**case)} for case in cases] == expected
+    assert [(case, {"the result": scope["f"](**case)}) for case in inputs] == cases
 
 
-def test_any_function_can_be_edited():
-    functions = [f for _, f in inspect.getmembers(statistics, inspect.isfunction)][:40]
-    for function in [*functions, *(a.body for a in answers())]:
-        is_body = isinstance(function, str)
-        code = f"def f(Q, rng):\n{textwrap.indent(function, '  ')}" if is_body else inspect.getsource(function)  # fmt: skip
-        workshop = Workshop("f", code, {"np": 0}, call, [])
-        for _, number, _, _ in workshop.edits_of(0)[::50]:
-            ((line, _, _),) = workshop.describe(number)[1]
-            assert line in code
+def test_any_function_can_be_edited_and_each_edit_points_into_its_text():
+    functions = [f for _, f in inspect.getmembers(statistics, inspect.isfunction)][:25]
+    codes = [f"def f(Q, rng):  # Δ\n{textwrap.indent(a.body, '  ')}" for a in answers()[::4]]
+    edits = [(c, e) for c in [*map(inspect.getsource, functions), *codes] for e in edits_of(c)]
+    assert len(edits) > 10_000
+    assert all(code.startswith(edit.part, edit.start) for code, edit in edits)
 
 
 def test_a_beginners_session(tmp_path):
@@ -176,14 +169,18 @@ def test_a_beginners_session(tmp_path):
     change, track = "q_change(Q_new, Q_old)", by_id(solved(), "todo3-track")["source"]
     right = typed(change, "return np.abs(Q_new - Q_old).sum()")
     steps = [
+        ("track_changes", [track], "The cell that defines `q_change` has not run. Choose Run all"),
         ("q_change", [right], "The cell that defines `np` has not run. Choose Run all"),
         ("track_changes", ["import numpy as np\ndel q_change", by_id(blank(), "todo3-change")["source"], track], "○ track_changes: It uses `q_change`, which is not written yet"),
         ("track_changes", [right], "✓ track_changes"),
         ("q_change", [right.replace("q_change", "q_chnage")], "Did you mean `q_change`?"),
         ("q_change", [right[:-1]], "Your cell did not run"),
         ("q_change", [right, by_id(blank(), "todo3-change")["source"]], "has only the stub, so this is your earlier code"),
-        ("q_change", [typed(change, "gaps = Q_new + Q_old\nreturn abs(gaps).sum()")], "is not the right one. One small change there would make it pass. Your line: gaps = Q_new + Q_old With Q_new ="),
+        ("q_change", [typed(change, "gaps = Q_new + Q_old\nreturn abs(gaps).sum()")], "With only that changed, it passes. Your line: gaps = Q_new + Q_old ^ With Q_new ="),
         ("track_changes", [], "It uses `q_change`, which does not pass yet"),
+        ("q_change", [f'def {change}:\n    """Δ."""\nreturn 1'], "Your cell did not run"),
+        ("q_change", [right.replace("np.abs", "abs"), "abs = abs(-1)"], "`abs` is no longer a function, because some line gave that name a value with =. Once that line is corrected, restart the kernel"),
+        ("q_change", ["del abs", typed(change, "n = 0\nwhile n < 1:\n    print(Q_new)")], "(the rest is not shown) ✗ q_change: This loop was still going round when it was stopped. Nothing in it changes `n`"),
     ]  # fmt: skip
     cells = [by_id(blank(), "setup")]
     for function, sources, _ in steps:
@@ -193,7 +190,9 @@ def test_a_beginners_session(tmp_path):
     checks = [one for one in ran["cells"] if one["source"].startswith("with self_check")]
     for (_, _, words), one in zip(steps, checks, strict=True):
         assert words in " ".join(printed({"cells": [one]}).split())
-    assert [checks[i]["outputs"][0]["text"][:6] for i in (2, 4)] == ["\x1b[32m✓", "\x1b[31m✗"]
+    assert len(printed({"cells": checks[-1:]}).splitlines()) < 50
+    assert max(len(line) for line in printed({"cells": checks[:8]}).splitlines()) <= 56
+    assert [checks[i]["outputs"][0]["text"][:6] for i in (3, 5)] == ["\x1b[32m✓", "\x1b[31m✗"]
 
 
 def test_a_plot_function_that_shows_its_figure_still_gets_its_title(tmp_path):

@@ -104,6 +104,8 @@ def draw_bands(
         if band and len(rows) > 1:
             low, high = np.quantile(rows, [0.1, 0.9], axis=0)
             ax.fill_between(x, low, high, color=line.get_color(), alpha=0.18, lw=0)
+    if ax.collections:
+        ax.fill_between([], [], color="#444444", alpha=0.18, lw=0, label="middle 80% of the seeds")
     for (label, level), style in zip(levels.items(), ("--", ":", "-."), strict=False):
         ax.axhline(level, color="#444444", ls=style, lw=1.2, label=label)
     ax.set(**{"xlabel": "episodes of training", "ylabel": ylabel} | axes)

@@ -2,13 +2,13 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 INTEGERS = int, np.integer
+SWEPT = "alpha", "gamma", "epsilon_decay"
 
 
 class Run(SimpleNamespace):
@@ -23,6 +23,9 @@ class QuickGenerator(np.random.Generator):
         if type(items) is np.ndarray and items.ndim == 1 and len(items) and not (options or named):
             return items[self.integers(len(items))]
         return super().choice(a, *options, **named)
+
+
+QuickGenerator.__name__ = "Generator"  # which is what a student's error message should call it
 
 
 def quiz_answer(function: Any, question: int) -> dict[str, Any]:
@@ -99,28 +102,29 @@ def sweep_calls(function: Any, **grid: Any) -> dict[str, Any]:
     """Hands the sweep a stand-in trainer, whose runs say how they were asked for."""
     env, calls = object(), []
 
-    def trainer(env: Any, settings: Any, seeds: Iterable[int]) -> list[Run]:
+    def trainer(env: Any, settings: Any, seeds: Any) -> list[Run]:
         calls.append(env)
-        asked = [settings.alpha, settings.gamma, settings.epsilon_decay]
+        asked = {name: getattr(settings, name) for name in SWEPT}
         curve = {"episodes": np.array([0, 100]), "success": np.array([0.0, 0.5])}
-        return [Run(asked=[*asked, seed], **curve) for seed in seeds]
+        return [
+            Run(seed=seed, **asked, **curve) for seed in ([seeds] if type(seeds) is int else seeds)
+        ]
 
     results = function(trainer, env, *grid.values())
     if not isinstance(results, dict):
         return {"the type of the result": type(results).__name__}
-    keys = sorted(results)
-    runs: list[Any] = [
-        results[key] if isinstance(results[key], list | tuple) else [] for key in keys
-    ]
-    return {
+    facts: dict[str, Any] = {
         "the type of the result": "dict",
-        "the sorted list of keys": keys,
+        "the sorted list of keys": sorted(results),
         "whether the trainer was given env": all(given is env for given in calls),
-        **{
-            f"the runs' alpha, gamma, decay and seed under key number {index + 1}": [
-                getattr(run, "asked", "not a run") for run in found
-            ]
-            for index, found in enumerate(runs)
-        },
         "the number of calls to the trainer": len(calls),
     }
+    for key, runs in results.items():
+        setting = tuple(np.array(key).tolist()) if isinstance(key, tuple) else key
+        is_runs = isinstance(runs, list | tuple) and all(isinstance(run, Run) for run in runs)
+        facts[f"whether the value under {setting} is the trainer's list of runs"] = is_runs
+        for name in ("seed", *SWEPT) if is_runs else ():
+            values = [getattr(run, name) for run in runs]
+            is_shared = name != "seed" and len(set(values)) == 1
+            facts[f"the {name} of the runs under {setting}"] = values[0] if is_shared else values
+    return facts

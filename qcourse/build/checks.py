@@ -16,16 +16,17 @@ from qcourse import source
 from qcourse.build.modules import within
 from qcourse.build.set_up import STORED_CHECK
 from qcourse.errors import GraderFault
-from qcourse.grading.judge import exercises_in, judge
 from qcourse.grading.model import Master
-from qcourse.grading.solution import Solution
 from qcourse.grading.trial import try_solution
 from qcourse.marking.exercise import Exercise
 from qcourse.names import DEFINITIONS, steps_of
-from qcourse.runtime.diagnosis import Examples
+from qcourse.runtime.diagnosis import WRONG_RESULT, Examples, NamedMistake, failure
+from qcourse.runtime.named_mistakes import mistakes_made
 from qcourse.runtime.probes import AFTERWARDS, RESULT
 from qcourse.runtime.readings import is_table
 from qcourse.sandbox.lessons import HELPERS, PACKAGE
+
+NOT_SHOWN = "earns full marks on the examples. Add one that shows it."
 
 
 def literal(value: Any, exact: bool = True) -> str:
@@ -34,9 +35,9 @@ def literal(value: Any, exact: bool = True) -> str:
     def inner(item: Any) -> str:
         return literal(item, exact)
 
-    if isinstance(value, Examples):
-        fields = (literal(field, exact=field is value.cases) for field in value)
-        return f"Examples({', '.join(fields)})"
+    if isinstance(value, Examples | NamedMistake):
+        fields = (literal(field, exact=field is getattr(value, "cases", None)) for field in value)
+        return f"{type(value).__name__}({', '.join(fields)})"
     if isinstance(value, FunctionType | BuiltinFunctionType | type):
         module = re.sub(rf"^{PACKAGE}_\w+", PACKAGE, value.__module__)
         if within(module, PACKAGE) and not within(module, HELPERS):
@@ -165,26 +166,24 @@ def unclear_demands(master: Master) -> list[str]:
 
 
 def check_named_mistakes(master: Master) -> tuple[int, list[str]]:
-    """Grades each as a student's answer. Returns how many there are, and what is wrong with any."""
-    count, problems = 0, []
-    with contextlib.closing(Solution(master, "reference")) as reference:
-        for test, exercises in exercises_of(master).items():
-            for exercise in exercises:
-                count += len(exercise.mistakes)
-                for title, _, code in exercise.wrong_definitions():
-                    typed = f"solution = {exercise.name}\n{code}"
-                    with contextlib.closing(Solution(master, "student", typed)) as student:
-                        process = student.running()
-                        about = {
-                            name: process.describe(name) for name in exercises_in(master, test)
-                        }
-                        found = judge(reference, test, process, about)[0].diagnosis
-                    if not found or found.mistake != title:
-                        outcome = "earns full marks. Add an input that shows it"
-                        if found:
-                            outcome = (
-                                f"is diagnosed as {found.mistake!r}: {found.example}. Mend it, or "
-                                "add an example that tells it apart"
-                            )
-                        problems.append(f"In {test.id}, the mistake {title!r} {outcome}.")
-    return count, problems
+    """Returns how many there are, and a line for each that would not get its own sentence.
+
+    It is enough that the examples tell one, since an answer that fails them loses marks.
+    """
+    exercises = [(test, one) for test, own in exercises_of(master).items() for one in own]
+    problems = []
+    for test, exercise in exercises:
+        with contextlib.closing(exercise.bench):
+            examples = exercise.self_check()
+            for title, _, code in exercise.wrong_definitions():
+                readings = exercise.readings_of_mistake(code)
+                named = [one.title for one in mistakes_made(examples, readings, code, ())]
+                if not any(map(failure, examples.cases, readings, examples.expected)):
+                    problems.append(f"In {test.id}, the mistake {title!r} {NOT_SHOWN}")
+                elif title not in named:
+                    taken_for = " and ".join(named) or WRONG_RESULT
+                    problems.append(
+                        f"In {test.id}, the mistake {title!r} is diagnosed as {taken_for!r}. Mend "
+                        "it, or add an example that tells it apart."
+                    )
+    return sum(len(exercise.mistakes) for _, exercise in exercises), problems

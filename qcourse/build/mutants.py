@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 
 from qcourse.errors import GraderFault, Stopped
-from qcourse.grading.judge import tried_on
-from qcourse.grading.mending import Inputs, RemoteWorkshop
+from qcourse.grading.explaining import is_judged_whole, run_in, tests_of
+from qcourse.grading.judge import demands_of
 from qcourse.grading.model import Master
 from qcourse.grading.solution import Solution
 from qcourse.marking.exercise import Exercise
+from qcourse.runtime.definitions import definitions_in
 from qcourse.runtime.diagnosis import failure
 from qcourse.runtime.probes import Case, call
 from qcourse.runtime.readings import Reading
+from qcourse.runtime.repair.edits import edits_of
 
-WORK = 2_500_000  # for each exercise, in lines run
+WORK = 1_000_000  # for each exercise, in lines run
+MOST_COST = 2.7  # of an edit: only the usual slips are made
+MOST_LINES = 5_000  # in one call
 MOST_VARIED = 12  # inputs of which variations are tried
 
 
@@ -54,58 +58,45 @@ def _varied(exercise: Exercise, cases: list[Case]) -> Iterator[tuple[Case, Readi
                         yield case | {name: other}, exercise.expected([case | {name: other}])[0]
 
 
-class Mutants:
-    def __init__(self, workshop: RemoteWorkshop, inputs: Inputs) -> None:
-        self.workshop, self.inputs, self.work = workshop, inputs, WORK
-
-    def first_failure(self, number: int, cases: range) -> str | None:
-        """Most edits fail at once, so the cases are tried in ever larger groups."""
-        start, size = cases.start, 1
-        while group := list(range(start, min(start + size, cases.stop))):
-            (readings,), work = self.workshop.run([number], group, self.work)
-            self.work, start, size = self.work - work, start + size, 3 * size
-            for case, reading in zip(group, readings, strict=True):
-                if found := failure(self.inputs.cases[case], reading, self.inputs.expected[case]):
-                    return found
-        return None
-
-
 def _shortened(text: str) -> str:
     return text if len(text) < 300 else f"{text[:200]} … {text[-80:]}"
 
 
 def _survivors(master: Master, name: str, reference: Solution, own: Solution) -> Iterator[str]:
-    tried = [tried_on(reference, t, own.running()) for t in master.tests if t.function == name]
-    exercise = next((one for one, _, _ in tried if one.shown), tried[0][0])
-    if exercise.secret:
-        return
+    tried = [demands_of(reference, test, own.running()) for test in tests_of(master, name)]
+    exercise = next((one for one, _ in tried if one.shown), tried[0][0])
     shown = list(zip(exercise.shown, exercise.expected(exercise.shown), strict=True))
-    hidden = [
-        pair
-        for one, cases, expected in tried
-        for pair in list(zip(cases, expected, strict=True))[len(one.shown) * (one is exercise) :]
-        if one.probe is exercise.probe
-    ]
-    every = [*shown, *hidden, *_varied(exercise, [case for case, _ in shown + hidden])]
-    inputs = Inputs(exercise.probe, [c for c, _ in every], [e for _, e in every])
-    process = own.running()
-    process.begin_test()
-    workshop = RemoteWorkshop(process, name, code := process.describe(name).code, inputs)
-    mutants, tested, said = Mutants(workshop, inputs), len(shown) + len(hidden), set()
-    for _, number, cost, _ in workshop.edits_of(0, []) if tested else ():
-        if cost > 1 or mutants.work <= 0 or mutants.first_failure(number, range(len(shown))):
+    hidden = [case for one, cases in tried if one.probe is exercise.probe for case in cases]
+    if exercise.secret or not shown + hidden:
+        return
+    varied = list(_varied(exercise, [case for case, _ in shown + hidden]))
+    (process := own.running()).begin_test()
+    code, work, said = definitions_in(process.describe(name).code), WORK, set()
+
+    def first_failure(edited: str, cases: list[tuple[Case, Reading]]) -> str | None:
+        """Most edits fail at once, so the cases are tried in ever larger groups."""
+        nonlocal work
+        for group in filter(None, (cases[:1], cases[1:5], cases[5:])):
+            jobs = [(edited, case) for case, _ in group]
+            runs = run_in(process, name, exercise.probe, jobs, WORK, MOST_LINES)
+            work -= sum(run.work for run in runs)
+            for (case, expected), run in zip(group, runs, strict=False):
+                if found := failure(case, run.reading, expected):
+                    return found
+        return None
+
+    for edit in edits_of(code, repr(shown[:3])):
+        if edit.cost > MOST_COST or work <= 0 or first_failure(edit.code, shown):
             continue
-        found = mutants.first_failure(number, range(len(shown), tested))
+        found = first_failure(edit.code, hidden)
         who = "the self-check passes" if found else "the tests pass"
-        if found and not shown:
-            continue
-        if found := found or mutants.first_failure(number, range(tested, len(every))):
-            edited, ((line, kind, _),) = workshop.describe(number)
-            new = [text.strip() for text in edited.split("\n") if text not in code.split("\n")]
-            edit = f"`{new[0]}` for `{line}`" if new else f"a version without `{line}` ({kind})"
+        if (shown or not found) and (found := found or first_failure(edit.code, varied)):
+            line = code.split("\n")[code.count("\n", 0, edit.start)].strip()
+            new = [text.strip() for text in edit.code.split("\n") if text not in code.split("\n")]
+            version = f"`{new[0]}` for `{line}`" if new else f"a version without `{line}`"
             if (who, found) not in said:
                 said.add((who, found))
-                yield f"{name}: {who} {edit}, though {_shortened(found)}."
+                yield f"{name}: {who} {version}, though {_shortened(found)}."
 
 
 def survivors(master: Master) -> list[str]:
@@ -116,10 +107,7 @@ def survivors(master: Master) -> list[str]:
         contextlib.closing(Solution(master, "student")) as own,
     ):
         for name in master.functions:
-            own_tests = (test for test in master.tests if test.function == name)
-            is_judged = all(
-                not t.needs_kernel or master.trial.guarded.get(t.id) == [] for t in own_tests
-            )
+            is_judged = all(is_judged_whole(master, test) for test in tests_of(master, name))
             if is_judged and name not in master.left_out and master.exercises[name].is_code:
                 try:
                     found += _survivors(master, name, reference, own)

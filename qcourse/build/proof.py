@@ -114,7 +114,9 @@ class Proof:
             if leak.is_by_author and self.master.is_adopted:
                 self.remarks.append(f"As under nbgrader, {leak.said}.")
             else:
-                self.problems.append(f"The release would leak: {leak.said}. Mend that, or take it out.")
+                self.problems.append(
+                    f"The release would leak: {leak.said}. Mend that, or take it out."
+                )
 
     def _check_tests(self, release: JSON) -> None:
         master = self.master

@@ -117,7 +117,7 @@ def released(
         body.append(f"module({_renamed(name)!r}, '''\n{textwrap.indent(quoted, '    ')}''')\n")
     body += [
         "from self_checks.checks import Check, Checks",
-        "from self_checks.diagnosis import Examples",
+        "from self_checks.diagnosis import Examples, NamedMistake",
         f"_checks = Checks({{\n{stored}}}, {sorted(given)})",
         *(
             f"{alias.asname or alias.name} = _checks.{alias.name}"

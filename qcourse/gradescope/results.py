@@ -4,6 +4,7 @@ A student can submit again and again, so until the due date they see only what t
 could have told them. Gradescope withholds the score while any test is hidden.
 """
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -53,8 +54,10 @@ def _explanation(auto: AutoMark) -> Iterator[str]:
         yield "That need not be your mistake. Do without it, or ask your instructor for a mark."
         return
     yield diagnosis.why
-    if diagnosis.line:
-        yield "Look at:\n" + "\n".join(f"    {line}" for line in diagnosis.line.split("\n"))
+    blocks = {"Look at": diagnosis.marked or diagnosis.line, "What your code did": diagnosis.trace}
+    yield from (
+        f"{title}:\n{textwrap.indent(text, '    ')}" for title, text in blocks.items() if text
+    )
     yield "\n".join(
         f"{'✓' if part['passed'] else '✗'} {part['label']} ({part['points']:g})"
         for part in auto.parts

@@ -7,7 +7,7 @@ from qcourse.grading.judge import IS_APPEAL
 from qcourse.grading.model import Files, Master
 from qcourse.grading.submission import choose
 from qcourse.grading.trial import tried
-from qcourse.marking.marks import Failing
+from qcourse.marking.bench import Failing
 
 
 def failing_inputs(master: Master, files: Files) -> dict[str, list[Failing]]:

@@ -9,6 +9,7 @@ answer waits for a person.
 import functools
 
 from qcourse.grading.document import Cell
+from qcourse.grading.explaining import explain_losses
 from qcourse.grading.kernel_runs import KernelRuns
 from qcourse.grading.lender import right_code
 from qcourse.grading.model import WAITS, AutoMark, Master
@@ -52,9 +53,9 @@ class NotebookMarks:
         self.master, self.files = master, files
         self.cells = with_markers(master, cells) if self.in_kernel else cells
         judged = [t for t in tests if t not in self.in_kernel or t.id in master.trial.guarded]
-        self.tries = Tries(master, self.cells, files, judged, explains).run()
+        self.tries = Tries(master, self.cells, files, judged).run()
         if explains:
-            self.tries.find_slips()
+            explain_losses(self.tries)
         self.judged, self.code = dict(self.tries.auto_marks), dict(self.tries.code)
         self.marks = self.judged | self._kernel_marks()
         for test in tests:

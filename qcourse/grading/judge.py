@@ -25,19 +25,19 @@ from qcourse.grading.notebook_process import Description, NotebookProcess, check
 from qcourse.grading.remote import Remote, why_unusable
 from qcourse.grading.solution import Solution
 from qcourse.grading.verdicts import points_for, shown_parts
-from qcourse.marking.bench import CURRENT, Answer, Bench
+from qcourse.marking.bench import CURRENT, Answer, Bench, Failing
 from qcourse.marking.exercise import Exercise
-from qcourse.marking.marks import APPEAL, Appeal, Failing, Marks, cell_value, why_it_stopped
+from qcourse.marking.marks import Marks, cell_value, why_it_stopped
 from qcourse.names import Step, inputs_of, needed_for, steps_of
-from qcourse.runtime.diagnosis import Diagnosis
-from qcourse.runtime.probes import Case, Function, call
+from qcourse.runtime.diagnosis import FAILED_ASSERTION, Diagnosis
+from qcourse.runtime.probes import AFTERWARDS, RESULT, Case, Function, call
 from qcourse.runtime.readings import Reading
 from qcourse.sandbox.lessons import importer
 from qcourse.sandbox.test_cells import score_of
 from qcourse.source import Test
 
 _in_one_folder = threading.Lock()  # threads share the working folder
-IS_APPEAL = ContextVar("is_appeal", default=False)
+IS_APPEAL = ContextVar("is_appeal", default=False)  # then a test goes on after each failure
 
 
 class _GoingOn(ast.NodeTransformer):
@@ -122,6 +122,7 @@ class GradersBench(Bench):
         self.definitions, self.seed = master.exercises, master.seed
         self.memory, self.visible = _memory(master, test), source.visible_assertions(test.source)
         self.made, self.left_to_kernel = [], master.trial.guarded.get(test.id, [])
+        self.failing = [] if IS_APPEAL.get() else None
 
     def answer(self, name: str, given: Any) -> Answer:
         if type(given) is Remote:
@@ -173,67 +174,53 @@ def judge(
     if test.id in trial.verdicts and test.id not in trial.guarded:  # only a kernel can run it
         is_named = solution.master.exercises[test.function].kind != source.CELL
         return AutoMark(0.0, why_unusable(about[test.function]) if is_named else None), []
-    auto, made = _judge(solution, test, {n: Remote(process, n, about[n]) for n in about})
-    if IS_APPEAL.get() and auto.diagnosis and process.child.is_alive:
-        process.begin_test()
-        auto.failing = _failing(solution, test, {n: Remote(process, n, about[n]) for n in about})
-    elif IS_APPEAL.get():
-        auto.failing = [failing for marks in made for failing in marks.stopped_by()]
-    return auto, made
+    return _judge(solution, test, {name: Remote(process, name, about[name]) for name in about})
 
 
-def _failing(solution: Solution, test: Test, remotes: dict[str, Remote]) -> list[Failing]:
-    token = APPEAL.set(appeal := Appeal())
-    try:
-        with contextlib.suppress(GraderFault):  # a test need not be ready to go on after a failure
-            _judge(solution, test, remotes)
-    finally:
-        APPEAL.reset(token)
-    return list(appeal.failing)
-
-
-def tried_on(
+def demands_of(
     solution: Solution, test: Test, process: NotebookProcess
-) -> tuple[Exercise, list[Case], list[Reading]]:
-    """What a test tries on an answer that passes, examples first, and what it expects."""
+) -> tuple[Exercise, list[tuple[Case, Reading]]]:
+    """What a test tries on an answer that passes, beyond its examples, and what it expects.
+
+    Of a call in a plain assertion, the result is taken to be demanded, or else the side effects.
+    """
     names = exercises_in(solution.master, test)
     remotes = {name: Remote(process, name, process.describe(name)) for name in names}
     made = [m for m in _judge(solution, test, remotes)[1] if m.answer.name == test.function]
     exercise = (
         made[0].exercise if made else Exercise(test.function, GradersBench(solution, test, {}))
     )
-    batches = {exercise.key(exercise.shown): exercise.shown} | (made[0].tried if made else {})
-    cases = [case for batch in batches.values() for case in batch]
-    expected = [right for key, batch in batches.items() for right in exercise.expected(batch, key)]
-    if exercise.probe is call and not exercise.expect:
-        with contextlib.suppress(GraderFault):  # its results cannot be compared
-            expected += exercise.expected(own := exercise.cases(remotes[test.function].calls))
-            cases += own
-    visible = source.visible_assertions(test.source)
-    return exercise, [*cases, *visible], [*expected, *({} for _ in visible)]
+    demands = made[0].demands[: -len(exercise.shown) or None] if made else []
+    for case in exercise.cases(remotes[test.function].calls if exercise.probe is call else []):
+        with contextlib.suppress(GraderFault):  # its result cannot be compared
+            (right,) = exercise.expected([case])
+            facts = (f for f in right if right.get(RESULT) is None or not f.startswith(AFTERWARDS))
+            demands.append((case, {fact: right[fact] for fact in facts}))
+    return exercise, demands + [(code, {}) for code in source.visible_assertions(test.source)]
 
 
 def _judge(
     solution: Solution, test: Test, remotes: dict[str, Remote]
 ) -> tuple[AutoMark, list[Marks]]:
-    token, answer = (
-        CURRENT.set(bench := GradersBench(solution, test, remotes)),
-        remotes[test.function],
-    )
+    bench, answer = GradersBench(solution, test, remotes), remotes[test.function]
+    token = CURRENT.set(bench)
     try:
         with _among(solution.master.files if test.uses_marks else {}):
-            value = cell_value(bench, test.function, _run(solution, test, remotes))
+            value = cell_value(bench, test.function, _run(bench, test))
+        if bench.failing and not test.uses_marks:
+            raise AssertionError
     except Stopped as stop:
-        diagnosis = answer.stopped or _with_call(stop.diagnosis, answer)
+        auto = AutoMark(0.0, answer.stopped or _with_call(stop.diagnosis, answer))
     except Exception as error:
         if not (test.needs_kernel or type(error) is AssertionError or answer.was_used):
             raise GraderFault(f"the test {test.id} is broken: {error!r}") from error
-        diagnosis = answer.stopped or _of_a_failed_test(error, answer)
+        auto = AutoMark(0.0, answer.stopped or _of_a_failed_test(error, answer))
     else:
-        return _auto_mark(solution.master, test, value, bench.made), bench.made
+        auto = _auto_mark(solution.master, test, value, bench.made)
     finally:
         CURRENT.reset(token)
-    return AutoMark(0.0, diagnosis), bench.made
+    auto.failing = list(dict.fromkeys(bench.failing or ()))
+    return auto, bench.made
 
 
 def _with_call(crash: Diagnosis, answer: Remote) -> Diagnosis:
@@ -244,26 +231,27 @@ def _with_call(crash: Diagnosis, answer: Remote) -> Diagnosis:
 
 
 def _of_a_failed_test(error: Exception, answer: Remote) -> Diagnosis:
-    said = why_it_stopped(error) or "a test failed"
-    return Diagnosis(
-        "fails a test", f"{said.rstrip('.')}{answer.last_call and ' after '}{answer.last_call}"
-    )
+    said = why_it_stopped(error).rstrip(".")
+    example = f"a test failed{answer.last_call and ' after '}{answer.last_call}"
+    return Diagnosis(FAILED_ASSERTION, example, said and f"{said[0].upper()}{said[1:]}.")
 
 
-def _note(appeal: Appeal, answer: Remote, said: str, assertion: str) -> None:
-    appeal.note(": ".join(filter(None, [f"`{assertion}`", answer.last_call, said])))
-    answer.last_call = ""
-
-
-def _run(solution: Solution, test: Test, remotes: dict[str, Remote]) -> Any:
+def _run(bench: GradersBench, test: Test) -> Any:
     """Returns the cell's last value."""
-    master, appeal = solution.master, APPEAL.get()
+    solution, master, remotes = bench.solution, bench.solution.master, bench.remotes
+
+    def list_failure(said: str, assertion: str) -> None:
+        answer, listed = remotes[test.function], bench.failing
+        what = ": ".join(filter(None, [f"`{assertion}`", answer.last_call, said]))
+        answer.last_call = ""
+        if listed is not None and not (answer.stopped and listed):
+            listed.append(Failing(bench.part, what))
+
     text, reads = _cell(master, test)
-    body, last = _compiled(text, goes_on=bool(appeal))
+    body, last = _compiled(text, goes_on=IS_APPEAL.get())
     functions: dict[str, Any] = {n: r for n, r in remotes.items() if master.exercises[n].is_code}
     values = {n: r.value() for n, r in remotes.items() if n in reads and n not in functions}
-    if appeal:
-        functions["__failed__"] = functools.partial(_note, appeal, remotes[test.function])
+    functions["__failed__"] = list_failure
     if not test.uses_marks:
         return solution.guard.run((body, last), functions, values)
     namespace = functions | values | {"__name__": "builtins", "print": lambda *_, **__: None}

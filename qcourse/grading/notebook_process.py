@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from qcourse.errors import GraderFault, Stopped
 from qcourse.grading.model import Master
-from qcourse.runtime.diagnosis import Diagnosis, Traits, of_a_crash, raised
+from qcourse.runtime.diagnosis import Diagnosis, of_a_crash, raised
 from qcourse.runtime.readings import Reading
 from qcourse.sandbox.host import GARBLED, Budget, Child, Sandbox
 from qcourse.sandbox.policy import Plan
@@ -62,7 +62,7 @@ def checked_readings(content: Any, count: int) -> list[Reading]:
 
 
 def _checked_error(content: Any) -> Reading:
-    return {key: _text(_field(content, key))[:300] for key in ("error", "detail", "line")}
+    return {key: _text(_field(content, key))[:300] for key in ("error", "detail", "line", "part")}
 
 
 def _field(content: Any, key: str) -> Any:
@@ -81,22 +81,12 @@ def _gaps(value: Any) -> set[tuple[str, str]]:
     return {gap for gap in _list(value) if type(gap) is tuple and [*map(type, gap)] == [str, str]}
 
 
-def _traits(about: Any) -> Traits:
-    unused, outside = [*_list(_field(about, "traits")), None, None][:2]
-    return Traits(
-        set(map(_text, _list(_field(about, "mentions")))),
-        {at: _text(name)[:99] for at, name in unused.items()} if type(unused) is dict else {},
-        [_text(name)[:99] for name in _list(outside)],
-    )
-
-
 class Description(NamedTuple):
     """A function at one moment of a run."""
 
     is_written: bool
     error: Reading | None  # why its definition failed
     code: str
-    traits: Traits
     fingerprint: str
     gaps: set[tuple[str, str]]
 
@@ -141,7 +131,6 @@ class NotebookProcess:
             is_written,
             _checked_error(error) if error else None,
             _text(code)[:MAX_TEXT],
-            _traits(about),
             _text(_field(about, "fingerprint")),
             _gaps(_field(about, "gaps")),
         )

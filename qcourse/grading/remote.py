@@ -39,7 +39,7 @@ def _catchable(error: Raised) -> Stopped:
 
 class Remote(Answer):
     def __init__(self, process: NotebookProcess, name: str, about: Description) -> None:
-        self.process, self.name, self.traits = process, name, about.traits
+        self.process, self.name = process, name
         self.calls: deque[tuple[Any, ...]] = deque(maxlen=MOST_CALLS)  # that the test made itself
         self.last_call = ""  # in words, with its result
         self.stopped, self.was_used = why_unusable(about), False

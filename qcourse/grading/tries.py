@@ -18,7 +18,6 @@ from qcourse.grading import plans
 from qcourse.grading.document import Cell
 from qcourse.grading.judge import exercises_in, judge
 from qcourse.grading.lender import Lender, right_code
-from qcourse.grading.mending import Wrong, mend
 from qcourse.grading.model import AutoMark, Master
 from qcourse.grading.needs_review import doubt
 from qcourse.grading.notebook_process import Description, Exchange, NotebookProcess
@@ -40,7 +39,7 @@ def _state(test: Test, about: Iterable[Description]) -> tuple[str, ...]:
 
 
 class Tries:
-    """`auto_marks` are by test, and `code` is by function. `explains` prepares `find_slips`.
+    """`auto_marks` are by test, and `code` is by function.
 
     `files` are the student's own. Any further options are those of a Plan.
     """
@@ -51,12 +50,10 @@ class Tries:
         cells: list[Cell],
         files: dict[str, bytes],
         only: list[Test] | None = None,
-        explains: bool = False,
         **options: Any,
     ) -> None:
-        self.master, self.cells, self.explains = master, cells, explains
+        self.master, self.cells = master, cells
         self.asked = master.tests if only is None else only
-        self.mended: dict[Wrong, Diagnosis] = {}
         plan = plans.as_a_kernel_would(cells, files | master.some_files(master.trial.for_answers))
         self.plan = replace(plan, needed=set(master.trial.needed), **options)
         self.has_modules = any(name.endswith(".py") for name in files)
@@ -114,38 +111,6 @@ class Tries:
         )
         return bool(Tries(master, self.cells, self.plan.files).run().auto_marks[test.id].diagnosis)
 
-    def find_slips(self) -> "Tries":
-        """Adds the line, and a repair, to each diagnosis for which one is found."""
-        for test in self.short():
-            if (wrong := self._wrong(test)) and wrong not in self.mended:
-                with (
-                    contextlib.closing(self.reference),
-                    contextlib.closing(Lender(self.master, self._lendable(test))) as lender,
-                    contextlib.closing(
-                        NotebookProcess(self.master, self._forgiving, lender=lender)
-                    ) as own,
-                    contextlib.suppress(Stopped),
-                ):
-                    list(own.pauses(set()))
-                    self.mended[wrong] = mend(wrong, own, self.reference, lender)
-            if wrong in self.mended:
-                self.auto_marks[test.id].diagnosis = self.mended[wrong]
-        return self
-
-    def _wrong(self, test: Test) -> Wrong | None:
-        auto, code = self.auto_marks[test.id], self.code.get(test.function, "")
-        found = auto.points not in (None, test.points) and auto.diagnosis
-        if not found or found == NOT_WRITTEN or "def " not in code:
-            return None
-        return Wrong(test, code, found)
-
-    def _mend_at_once(self, test: Test, process: NotebookProcess, lender: Lender) -> None:
-        """Saves a child, if this forgiving run is likely to be the function's last."""
-        is_last = process.child.is_alive and not (lender.asked_for or self.gaps[test.id])
-        if is_last and (wrong := self._wrong(test)) and wrong not in self.mended:
-            self.mended[wrong] = mend(wrong, process, self.reference, lender)
-            lender.asked_for.clear()  # only the edits did
-
     def short(self) -> list[Test]:
         """The tests that have not given full marks."""
         earned = {name: auto.points for name, auto in self.auto_marks.items()}
@@ -165,10 +130,10 @@ class Tries:
         return "\n".join(own)
 
     @functools.cached_property
-    def _forgiving(self) -> Plan:
+    def forgiving_plan(self) -> Plan:
         return plans.forgiving(self.master, self.cells, self.plan)
 
-    def _lendable(self, test: Test) -> tuple[str, ...]:
+    def lendable(self, test: Test) -> tuple[str, ...]:
         wrong = dict.fromkeys(other.function for other in self.short())
         return tuple(
             helper
@@ -179,12 +144,12 @@ class Tries:
 
     def _forgive(self, test: Test) -> None:
         function = test.function
-        with contextlib.closing(Lender(self.master, self._lendable(test))) as lender:
-            self._run(self._forgiving, [test], lender)
+        with contextlib.closing(Lender(self.master, self.lendable(test))) as lender:
+            self._run(self.forgiving_plan, [test], lender)
         self.borrowed[function] |= lender.asked_for
         if lender.asked_for and test in self.short():  # it may rely on a quirk of its own helper
             with_right_helper = self.auto_marks[test.id], self.code.get(function, "")
-            self._run(self._forgiving, [test])
+            self._run(self.forgiving_plan, [test])
             if self.auto_marks[test.id].points == with_right_helper[0].points:
                 self.auto_marks[test.id], self.code[function] = with_right_helper
 
@@ -199,9 +164,6 @@ class Tries:
                     if not self._cut(process.child.running):
                         self._give_up(tests, stop.diagnosis)
                         return
-                else:
-                    if lender and self.explains:
-                        self._mend_at_once(tests[0], process, lender)
 
     def _follow(
         self, process: NotebookProcess, tests: list[Test], done: set[tuple[str, int]]

@@ -4,9 +4,9 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from qcourse.runtime.diagnosis import Diagnosis, Traits
+from qcourse.runtime.diagnosis import Diagnosis, Examples
 from qcourse.runtime.probes import Case, Function
 from qcourse.runtime.readings import Reading
 from qcourse.source import Definition
@@ -15,11 +15,18 @@ T = TypeVar("T")
 MOST_REMEMBERED = 2000
 
 
+class Failing(NamedTuple):
+    """One failure, as an appeal lists it."""
+
+    part: str
+    what: str
+    given: str = ""  # the input, which `what` may cut short
+
+
 class Answer(ABC):
     """A student's function, class or variable."""
 
     name: str
-    traits: Traits
     stopped: Diagnosis | None = None  # why it cannot be tried any more
 
     @abstractmethod
@@ -35,6 +42,8 @@ class Bench(ABC):
     memory: dict[Hashable, Any]  # what this cell has learned of the solution
     made: list[Any]  # the cell's Marks
     left_to_kernel: Collection[str] = ()  # the labels of the parts that cannot be judged here
+    failing: list[Failing] | None = None  # in an appeal, a test lists each failure here and goes on
+    part = ""  # the label of the part that is running
 
     @abstractmethod
     def answer(self, name: str, given: Any) -> Answer:
@@ -50,7 +59,7 @@ class Bench(ABC):
         """Surrounds each use of the answer."""
         return contextlib.nullcontext()
 
-    def tell(self, answer: Answer, diagnosis: Diagnosis) -> None:  # noqa: B027
+    def tell(self, name: str, examples: Callable[[], Examples], seen: Diagnosis) -> None:  # noqa: B027
         """Called for an answer that lost marks."""
 
     def close(self) -> None:  # noqa: B027

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import functools
 import hashlib
 import pickle
 import re
@@ -16,7 +17,8 @@ from qcourse.lexing import defined_in
 from qcourse.marking.bench import Bench
 from qcourse.names import parsed
 from qcourse.runtime import figures, readings
-from qcourse.runtime.diagnosis import Examples, failure
+from qcourse.runtime.diagnosis import Examples, NamedMistake, failure
+from qcourse.runtime.named_mistakes import fact_of
 from qcourse.runtime.probes import AFTERWARDS, KIND, PRINTED, RESULT, Case, Function, call
 from qcourse.runtime.readings import MISSING, Reading, as_data, difference
 
@@ -27,7 +29,8 @@ class Mistake(NamedTuple):
     why: str  # what a teacher would say
     code: str | list[str]  # a body or a whole definition; several, if it comes in several forms
     facts: Collection[str] = ()  # if given, only these facts of a reading tell it
-    mentions: str = ""  # if given, any wrong answer that mentions this name has made it
+    mentions: str = ""  # a name that the answer must hold; without `facts`, that alone tells it
+    at: str = ""  # a regular expression for the words to mark, if the answer has them just once
 
 
 @dataclass
@@ -197,40 +200,42 @@ class Exercise:
                     raise GraderFault(f"the mistake {title!r} is not Python: {error}") from None
                 yield title, mistake, code
 
+    def readings_of_mistake(self, code: str) -> list[Reading]:
+        """What a wrong definition does on the examples."""
+        observe = functools.partial(self.bench.observe_solution, self.name, self.probe, self.shown)
+        return self.bench.remembered((self.name, code), lambda: observe(code))
+
     def self_check(self) -> Examples:
         return self.bench.remembered((self.name, "self-check"), self._self_check)
 
     def _self_check(self) -> Examples:
-        expected, signs = self.expected(self.shown), []
-        for title, mistake, code in self.wrong_definitions():
-            sign: Any = mistake.mentions
-            if not sign:
-                seen = self.bench.observe_solution(self.name, self.probe, self.shown, code)
-                pairs = zip(seen, expected, strict=True)
-                patterns = [_pattern(reading, right, mistake.facts) for reading, right in pairs]
-                sign = {i: pattern for i, pattern in enumerate(patterns) if pattern != expected[i]}
-            signs.append((title, mistake.why, sign))
-        signs.sort(key=lambda sign: not isinstance(sign[2], str))
+        expected, named = self.expected(self.shown), []
         names = [part.partition("=")[0].strip() for part in self.definition.parameters.split(",")]
         given = {name for case in self.shown if isinstance(case, dict) for name in case}
-        needs = [at for at in self.definition.needs if names[at] in given]
+        for title, mistake, code in self.wrong_definitions():
+            differences = {}
+            if mistake.facts or not mistake.mentions:
+                seen = self.readings_of_mistake(code)
+                found = map(_differences, seen, expected, [mistake.facts] * len(seen))
+                differences = {index: facts for index, facts in enumerate(found) if facts}
+            read = given & {n.id for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Name)}
+            reads = [place for place, name in enumerate(names) if name in read]
+            named.append(
+                NamedMistake(title, mistake.why, differences, mistake.mentions, mistake.at, reads)
+            )
+        needs = [place for place in self.definition.needs if names[place] in given]
         words = self.advice, self.praise
-        return Examples(self.probe, self.shown, expected, signs, needs, *words, self.secret)
+        return Examples(self.probe, self.shown, expected, named, needs, *words, self.secret)
 
 
-def _pattern(reading: Reading, right: Reading, facts: Collection[str]) -> Reading:
-    """What any answer with this mistake would give."""
-    if "error" in reading:
-        return {"error": reading["error"]}
-    pattern = {}
+def _differences(reading: Reading, right: Reading, facts: Collection[str]) -> Reading:
+    """What any answer with this mistake would give, where that is not right."""
+    differences = {}
     for fact, want in right.items():
-        got, kind = reading.get(fact, MISSING), want if isinstance(want, dict) else {}
-        if facts and fact not in facts:
+        got, kind = fact_of(reading, fact), want if isinstance(want, dict) else {}
+        if (facts and fact not in facts) or not difference(got, want):
             continue
-        if "$shares" in kind and isinstance(got, dict) and (facts or difference(got, want)):
-            pattern[fact] = readings.like(got)
-        elif "$secret" in kind:
-            pattern[fact] = readings.secret(got, want["salt"])
-        else:
-            pattern[fact] = got if difference(got, want) else want
-    return pattern
+        if "$shares" in kind and isinstance(got, dict):
+            got = readings.like(got)
+        differences[fact] = readings.secret(got, kind["salt"]) if "$secret" in kind else got
+    return differences

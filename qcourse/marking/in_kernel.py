@@ -6,7 +6,7 @@ import functools
 import linecache
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,11 @@ from qcourse import source
 from qcourse.errors import Stopped
 from qcourse.marking.bench import Answer, Bench
 from qcourse.names import needed_for, steps_of
-from qcourse.runtime.checks import message
-from qcourse.runtime.diagnosis import NO_MEMORY, NOT_WRITTEN, TOO_SLOW, Diagnosis, traits_of
-from qcourse.runtime.patience import OutOfPatience, patience
+from qcourse.runtime.checks import explain_here, message
+from qcourse.runtime.diagnosis import NO_MEMORY, NOT_WRITTEN, TOO_SLOW, Diagnosis, Examples
 from qcourse.runtime.probes import Case, Function, Namespace, observe, silence, with_mistake
 from qcourse.runtime.readings import Reading
+from qcourse.runtime.timeout import OutOfTime, timeout
 
 
 @functools.cache
@@ -59,7 +59,6 @@ class InKernel(Answer):
     def __init__(self, name: str, given: Any, namespace: Namespace) -> None:
         self.name, self.namespace = name, namespace
         self.value = namespace.get(name) if given is None else given
-        self.traits = traits_of(self.value)
         self.stopped = NOT_WRITTEN if given is None and name not in namespace else None
 
     def observe(self, probe: Function, cases: list[Case]) -> list[Reading]:
@@ -111,15 +110,17 @@ class KernelBench(Bench):
     def guard(self, answer: Answer) -> Iterator[None]:
         """nbgrader gives 0 for any stderr, so none gets out."""
         try:
-            with patience(30), silence():
+            with timeout(30), silence():
                 yield
-        except (OutOfPatience, MemoryError) as error:
+        except (OutOfTime, MemoryError) as error:
             answer.stopped = NO_MEMORY if isinstance(error, MemoryError) else TOO_SLOW
             raise Stopped(answer.stopped) from None
 
-    def tell(self, answer: Answer, diagnosis: Diagnosis) -> None:
+    def tell(self, name: str, examples: Callable[[], Examples], seen: Diagnosis) -> None:
         """The solution then stands in, so that this mistake costs nothing in later cells."""
-        print(message(name := answer.name, diagnosis))
+        if name in self.namespace:
+            seen = explain_here(seen, name, self.namespace, self.definitions, examples())
+        print(message(name, seen))
         is_function = name in self.definitions and self.definitions[name].kind == source.FUNCTION
         if is_function and os.environ.get("NBGRADER_EXECUTION") == "autograde":
             self.namespace[name] = _solution(self.solution, name)[name]

@@ -5,27 +5,18 @@ import sys
 import traceback
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from qcourse.errors import GraderFault, Stopped
-from qcourse.marking.bench import CURRENT, Bench
+from qcourse.marking.bench import CURRENT, Bench, Failing
 from qcourse.marking.exercise import Exercise
 from qcourse.marking.in_kernel import bench_of_running_cell
-from qcourse.runtime.diagnosis import (
-    NOT_WRITTEN,
-    WRONG_RESULT,
-    Diagnosis,
-    diagnose,
-    failure,
-    of_a_failure,
-    raised,
-)
+from qcourse.runtime.diagnosis import NOT_WRITTEN, Diagnosis, call_of, of_a_failure, raised
 from qcourse.runtime.probes import Case, call
-from qcourse.runtime.readings import Reading, as_data, show
+from qcourse.runtime.readings import Reading, as_data
 
-ONLY_THE_EXAMPLES = "right on the examples only"
+SELF_CHECK = "the self-check"  # the label of a part that every test has
 
 
 @dataclass
@@ -35,28 +26,6 @@ class Part:
     passed: bool = False
     note: str = ""
     line: int = 0  # of the test cell, where it failed
-
-
-class Failing(NamedTuple):
-    part: str
-    what: str
-    given: str = ""  # the input, which `what` may cut short
-
-
-class Appeal:
-    """While one is set, a test goes on after each failure, and only lists it here."""
-
-    def __init__(self) -> None:
-        self.failing: dict[Failing, None] = {}
-        self.part = ""
-
-    def note(self, what: str, case: Case = "") -> None:
-        given = case.items() if isinstance(case, dict) else ()
-        whole = ", ".join(f"{name} = {as_data(value)!r}" for name, value in given)
-        self.failing[Failing(self.part, what, whole)] = None
-
-
-APPEAL: ContextVar[Appeal | None] = ContextVar("appeal", default=None)
 
 
 def earned(parts: list[Part], points: float | None) -> float:
@@ -100,10 +69,9 @@ class Marks:
         self.parts: list[Part] = []
         self.diagnosis: Diagnosis | None = None
         self.fails_self_check = self.is_closed = False
-        self.tried: dict[bytes, list[Case]] = {}  # each batch of inputs, by its key
-        self.readings: dict[bytes, list[Reading]] = {}
-        self.failures: list[tuple[str, Reading, Reading]] = []
-        self.crash: Diagnosis | None = None  # in a call that the test made itself
+        self.readings: dict[bytes, list[Reading]] = {}  # of each batch of inputs, by its key
+        self.demands: list[tuple[Case, Reading]] = []  # each input so far, with what it must give
+        self.failures: list[Diagnosis] = []
         self.bench.made.append(self)
 
     @contextlib.contextmanager
@@ -115,8 +83,7 @@ class Marks:
         if not weight >= 0:
             raise GraderFault(f"the part {label!r} has the weight {weight!r}")
         self.parts.append(part := Part(label, weight))
-        if appeal := APPEAL.get():
-            appeal.part = label
+        self.bench.part, listed = label, len(self.bench.failing or ())
         try:
             with self.bench.guard(self.answer):
                 yield
@@ -124,11 +91,9 @@ class Marks:
             part.passed = label in self.bench.left_to_kernel
             if not part.passed:
                 part.note, part.line = why_it_stopped(error), _line_of_with_block(error)
-                self.crash = self.crash or (error.diagnosis if isinstance(error, Stopped) else None)
+                self.failures += [error.diagnosis] if isinstance(error, Stopped) else []
         else:
-            part.passed = True
-        if appeal and not part.passed:
-            appeal.note(part.note)
+            part.passed = listed == len(self.bench.failing or ())
 
     def agrees(
         self, *batches: Iterable[Any], facts: Collection[str] = (), counting: str = ""
@@ -151,11 +116,9 @@ class Marks:
     def each(self, inputs: Iterable[Any]) -> None:
         """Makes each of these inputs a part of weight 1."""
         cases = self.exercise.cases(inputs)
-        self.tried[key := self.exercise.key(cases)] = cases
-        for case, right in zip(cases, self.exercise.expected(cases, key), strict=True):
+        for case, right in zip(cases, self.exercise.expected(cases), strict=True):
             with self.part(1, f"input {len(self.parts) + 1}"):
-                (reading,) = self.answer.observe(self.exercise.probe, [case])
-                self._demand(case, reading, right, "")
+                self._demand(case, self._observe([case])[0], right, "")
 
     def total(self) -> float:
         """The points earned. Without any part, the examples are the parts."""
@@ -165,46 +128,53 @@ class Marks:
             raise GraderFault(f"the Marks of {self.answer.name} have neither parts nor examples")
         if not self.is_closed:
             self.is_closed = True
-            if APPEAL.get() or all(part.passed for part in self.parts):
-                self._demand_the_self_check()
-            if not (APPEAL.get() or all(part.passed for part in self.parts)):
-                self.diagnosis = self._explain()
-                self.bench.tell(self.answer, self.diagnosis)
+            self._demand_the_self_check()
+            if failed := [part for part in self.parts if not part.passed]:
+                self.diagnosis = self.answer.stopped or self._what_was_seen(failed)
+                self.bench.tell(self.answer.name, self.exercise.self_check, self.diagnosis)
         return float(earned(self.parts, self.bench.points))
-
-    def stopped_by(self) -> list[Failing]:
-        """The inputs that were being tried when the answer broke a limit. One of them did it."""
-        appeal, cause = Appeal(), self.answer.stopped and self.answer.stopped.example
-        appeal.part = next((part.label for part in self.parts if part.note == cause), "")
-        unread = (cases for key, cases in self.tried.items() if key not in self.readings)
-        for case in next(unread, []) if cause else ():
-            named = case.items() if isinstance(case, dict) else ()
-            given = ", ".join(f"{name} = {show(value)}" for name, value in named)
-            appeal.note(f"perhaps with {given or case}: {cause}", case)
-        return list(appeal.failing)
 
     def _tried(self, cases: list[Case]) -> Iterator[tuple[Case, Reading, Reading]]:
         """Each case, with its reading and what is expected. A batch is run only once."""
         expected = self.exercise.expected(cases, key := self.exercise.key(cases))
         if key not in self.readings:
-            self.tried[key] = cases
-            self.readings[key] = self.answer.observe(self.exercise.probe, cases) if cases else []
+            self.readings[key] = self._observe(cases) if cases else []
         return zip(cases, self.readings[key], expected, strict=True)
 
+    def _observe(self, cases: list[Case]) -> list[Reading]:
+        """If the answer breaks a limit, it is not known on which of these inputs."""
+        suspects = [] if self.answer.stopped else cases
+        try:
+            return self.answer.observe(self.exercise.probe, cases)
+        except Stopped as stop:
+            for case in suspects:
+                self._list(case, f"perhaps {call_of(case)}{stop}")
+            raise
+
+    def _list(self, case: Case, what: str) -> None:
+        if self.bench.failing is not None:
+            given = case.items() if isinstance(case, dict) else ()
+            in_full = ", ".join(f"{name} = {as_data(value)!r}" for name, value in given)
+            self.bench.failing.append(Failing(self.bench.part, what, in_full))
+
     def _demand(self, case: Case, reading: Reading, right: Reading, place: str) -> None:
-        if (found := failure(case, reading, right)) and (appeal := APPEAL.get()):
-            appeal.note(found, case)
-        elif found:
-            self.failures.append((place + found, reading, right))
-            raise AssertionError(place + found)
+        self.demands.append((case, right))
+        if found := of_a_failure(case, reading, right):
+            self.failures.append(found)
+            self._list(case, found.example)
+            if self.bench.failing is None:
+                raise AssertionError(place + found.example)
 
     def _demand_the_self_check(self) -> None:
-        """Whatever fails it loses as much as the lightest part is worth."""
-        with self.part(min(p.weight for p in self.parts if p.weight), "the self-check"):
+        """An answer that fails nothing else loses as much for it as the lightest part is worth."""
+        has_failed = not all(part.passed for part in self.parts)
+        with self.part(min(p.weight for p in self.parts if p.weight), SELF_CHECK):
             self.agrees(self.exercise.shown)
             if found := self._visible_failure():
+                self._list("", found)
                 raise AssertionError(found)
-        if self.parts[-1].passed:
+        self.fails_self_check = not self.parts[-1].passed
+        if has_failed or not self.fails_self_check:
             del self.parts[-1]
 
     def _visible_failure(self) -> str:
@@ -216,26 +186,11 @@ class Marks:
                 return f"{what} the self-check's `{code.split(chr(10))[-2].strip()}`"
         return ""
 
-    def _explain(self) -> Diagnosis:
-        """Names the mistake from the small examples, which make better feedback than large ones."""
-        failed, traits = [part for part in self.parts if not part.passed], self.answer.traits
-        if self.answer.stopped:
-            return self.answer.stopped
-        try:
-            with self.bench.guard(self.answer):
-                readings = [reading for _, reading, _ in self._tried(self.exercise.shown)]
-                examples = self.exercise.self_check()
-                found = diagnose(examples, readings, traits)
-                self.fails_self_check = bool(found or self._visible_failure())
-        except Stopped as stop:
-            return stop.diagnosis
-        note = next((part.note for part in failed if part.note), f"it fails on {failed[0].label}")
-        if not found and self.failures:
-            example, reading, right = min(self.failures, key=lambda one: len(one[0]))
-            found = of_a_failure(reading, right, example, examples, traits)
-        found = found or self.crash or Diagnosis(f"fails on {failed[0].label}", note)
-        if found.mistake == WRONG_RESULT and examples.cases and not self.fails_self_check:
-            why = f"It passes the self-check, but not other inputs of its contract. {found.why}"
-            return Diagnosis(ONLY_THE_EXAMPLES, found.example, why.strip())
-        is_partial = found is NOT_WRITTEN and len(failed) < len(self.parts)
-        return Diagnosis("partly written", note) if is_partial else found
+    def _what_was_seen(self, failed: list[Part]) -> Diagnosis:
+        """The shortest failure. Finding its cause is left to `runtime.explain`."""
+        note = failed[0].note or f"it fails on {failed[0].label}"
+        plain = Diagnosis(f"fails on {failed[0].label}", note)
+        seen = min(self.failures, key=lambda one: len(one.example), default=plain)
+        if seen == NOT_WRITTEN and len(failed) < len(self.parts):
+            return Diagnosis("partly written", note)
+        return seen._replace(example=note) if note.endswith(seen.example) else seen

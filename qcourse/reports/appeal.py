@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from qcourse.grading.model import Master
-from qcourse.marking.marks import Failing
+from qcourse.marking.bench import Failing
 from qcourse.records.hand_marks import number
 from qcourse.records.scorecard import Mark, Scorecard
 from qcourse.reports.summary import moves_of
@@ -40,9 +40,8 @@ def account_of(
         by_hand = f", and {number(mark.earned)} by hand" if mark.by_hand else ""
         points = f"{number(mark.automatic) or 'none'} of {number(mark.points)}{by_hand}"
         yield from ("", f"{test.function}: {points}: {found.mistake}")
-        yield from (
-            f"  {line}" for line in [*found.why.split("\n"), *found.line.split("\n")] if line
-        )
+        said = f"{found.why}\n{found.marked or found.line}".split("\n")
+        yield from (f"  {line}" for line in said if line)
         if mark.automatic is None or not (mark.parts or failing.get(test.id)):
             yield f"  {found.example}"
         elif found != NOT_WRITTEN:

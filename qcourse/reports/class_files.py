@@ -76,7 +76,7 @@ def _mistakes(cards: list[Scorecard]) -> Iterator[Row]:
                 mark.name,
                 found.mistake,
                 found.line,
-                f"{found.why} {example}".strip(),
+                f"{found.why} {example}\n{found.trace}".strip(),
             )
             # A spreadsheet would take a decorator for a formula. A comment line harms neither.
             yield [

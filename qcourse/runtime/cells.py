@@ -34,16 +34,21 @@ class Watcher:
         for name in self.exercises:
             value, is_home = self.namespace.get(name), cell and self.homes.get(name) == cell
             is_set = result.success and re.search(rf"(?m)^{name} *=[^=]", text)
-            if is_set or value is not self.values.get(name):
+            is_new = is_set or value is not self.values.get(name)
+            if is_new:
                 self.values[name], self.homes[name] = value, cell
                 self.stale.pop(name, None)
                 self.notes.pop(name, None)
+            # A line that has lost its indentation fails after the `def` above it has run.
+            has_failed = result.error_before_exec or not (result.success or is_new)
+            if has_failed and (name in typed or (is_home and not typed)):
+                self.stale[name] = _did_not_run(result.error_before_exec or result.error_in_exec)
+            elif is_new:
+                continue
             elif name in skipped and is_home:
                 self.stale[name] = NOT_WRITTEN
             elif name in skipped:
                 self.notes[name] = "A later cell has only the stub, so this is your earlier code."
-            elif not result.success and (name in typed or (is_home and not typed)):
-                self.stale[name] = _did_not_run(result.error_before_exec or result.error_in_exec)
             elif is_home or not cell or name not in self.homes:
                 self._look_for_a_typo(
                     name, [own for own in typed if own not in self.exercises], text

@@ -2,41 +2,47 @@
 
 import ast
 import contextlib
+import functools
 import importlib.util
 import linecache
 import os
 import re
 import sys
 import textwrap
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
 from qcourse.runtime.cells import Watcher
+from qcourse.runtime.definitions import definitions_behind, names_reached
 from qcourse.runtime.diagnosis import (
+    FAILED_ASSERTION,
     NO_MEMORY,
     NOT_WRITTEN,
     TOO_SLOW,
     Diagnosis,
     Examples,
-    diagnose,
     of_a_crash,
+    of_a_failure,
     raised,
-    traits_of,
-    with_repair,
 )
-from qcourse.runtime.patience import OutOfPatience, patience
-from qcourse.runtime.probes import Namespace, call, error_reading, names_in, observe
-from qcourse.runtime.repair.search import WORK, Search
-from qcourse.runtime.repair.workshop import Workshop, definitions_behind
+from qcourse.runtime.explain import Answer, explain
+from qcourse.runtime.probes import CappedText, Namespace, call, error_reading, observe
+from qcourse.runtime.readings import Reading
+from qcourse.runtime.repair.runner import run_all
+from qcourse.runtime.timeout import OutOfTime, loop_watchdog
 
 RUN_ALL = "Choose Run all. A restart forgets everything, so every cell must run again."
-NOT_DEFINED = Diagnosis("its cell has not run", why=f"Its cell has not run yet. {RUN_ALL}")
 WAITS = "waits for "
+NOT_RUN = f"{WAITS}the cells above"
 COLOURS = {"✓": "\x1b[32m", "✗": "\x1b[31m"}  # which every notebook theme has legible shades of
-# An edited version of such code could overwrite the wrong file.
-TOUCHES_FILES = re.compile(r"\b(os|shutil|subprocess)\.|\.(write|save|dump|to_csv|unlink|rename)")
+WIDTH = 56  # of a message, which then fits a narrow window
+# JupyterLab would break a line that is still too long in the middle of a word.
+BREAK_BETWEEN_WORDS = "<style>.jp-OutputArea-output pre {word-break: break-word !important}</style>"
 SEARCH_SECONDS = 1.3  # on a slow machine, or with slow libraries, this ends it before its count
+MOST_PRINTED, MOST_LINES_PRINTED = 5000, 20  # of the student's own output in a self-check
+WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+NO_EXAMPLES = Examples(call, [], [], [], [], "", "", False)
 FEWEST_ASSERTIONS = 2  # with fewer, too many edits would pass
 
 
@@ -85,16 +91,44 @@ def _sign(diagnosis: Diagnosis | None) -> str:
     return "○" if diagnosis is NOT_WRITTEN or diagnosis.mistake.startswith(WAITS) else "✗"
 
 
+def _not_run(name: str) -> Diagnosis:
+    return Diagnosis(NOT_RUN, why=f"The cell that defines `{name}` has not run. {RUN_ALL}")
+
+
+def _filled(text: str, indent: str = "  ") -> str:
+    return textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent="  ", **WHOLE_WORDS)
+
+
 def message(name: str, diagnosis: Diagnosis) -> str:
-    """The useful sentence first, then the student's line, then the example."""
-
-    def filled(text: str, indent: str = "  ") -> str:
-        return textwrap.fill(text, 88, initial_indent=indent, subsequent_indent="  ")
-
+    """The useful sentence first, then the student's line, the example, and what happened in it."""
     why, example = diagnosis.why, diagnosis.example and f"{diagnosis.example}."
-    lines = [filled(f"{_sign(diagnosis)} {name}: {why or example}", "")]
-    lines += [f"  Your line:  {line}" for line in diagnosis.line.split("\n") if line]
-    return "\n".join(lines + [filled(example[:1].upper() + example[1:])] * bool(why and example))
+    blocks = [
+        _filled(f"{_sign(diagnosis)} {name}: {why or example}", ""),
+        _block("Your line:", diagnosis.marked or diagnosis.line),
+        _filled(example[:1].upper() + example[1:]) if why else "",
+        _block("What your code did:", diagnosis.trace),
+    ]
+    return "\n".join(filter(None, blocks))
+
+
+def _block(heading: str, code: str) -> str:
+    return code and f"  {heading}\n{textwrap.indent(code, '    ')}"
+
+
+def explain_here(
+    seen: Diagnosis,
+    name: str,
+    namespace: Namespace,
+    exercises: Collection[str],
+    examples: Examples,
+    assertions: Sequence[str] = (),
+    seconds: float = 0,
+) -> Diagnosis:
+    """Explains an answer that lives in this process. The search for a repair takes `seconds`."""
+    run = functools.partial(run_all, namespace, name, examples.probe)
+    answer = Answer(name, definitions_behind(name, namespace, exercises), run)
+    further = [(assertion, Reading()) for assertion in assertions]
+    return explain(seen, answer, examples, further, seconds)
 
 
 class Checks:
@@ -112,34 +146,40 @@ class Checks:
         frame = sys._getframe(2)
         namespace, seen = frame.f_globals, None
         self.last.pop(name, None)
+        printed = CappedText(MOST_PRINTED)
         try:
-            with patience(), contextlib.redirect_stderr(sys.stdout):
+            with (
+                contextlib.redirect_stdout(printed),
+                contextlib.redirect_stderr(printed),
+                loop_watchdog(namespace),
+            ):
                 yield
-        except OutOfPatience:
+        except OutOfTime:
             seen = TOO_SLOW
         except (Exception, SystemExit) as error:
             seen = _of_an_assertion(error, frame)
+        finally:
+            print(printed.first_lines(MOST_LINES_PRINTED), end="")
         if library := self._lacks(name):
             print(f"○ {name}: not checked, because {library} is not installed.")
             return
-        diagnosis = self._examine(name, namespace, seen)
-        is_unchecked = [*map(type, _block_at(frame))] == [ast.Pass] and not self.checks[
-            name
-        ].examples
+        diagnosis, block = self._examine(name, namespace, seen), _block_at(frame)
+        is_unchecked = [*map(type, block)] == [ast.Pass] and not self.checks[name].examples
         if diagnosis is None and is_unchecked:
             print(f"○ {name}: it is written. All of its tests are hidden.")
         elif diagnosis is None:
             self._say(f"✓ {name}: all checks pass.")
             for examples in self.checks[name].examples:
-                print(*(f"  {line}\n" for line in examples.praise.splitlines()), sep="", end="")
+                print("".join(f"{_filled(s)}\n" for s in examples.praise.splitlines()), end="")
         else:
-            if diagnosis.example and _sign(diagnosis) == "✗":
-                diagnosis = self._with_line(name, frame, diagnosis)
+            diagnosis = self._explained(name, namespace, diagnosis, assertions_in(block))
             if os.environ.get("NBGRADER_VALIDATING"):
                 raise CheckFailed(message(name, diagnosis)) from None
             self._say(message(name, diagnosis))
+            if self.watcher and _sign(diagnosis) == "✗":
+                sys.modules["IPython.display"].display({"text/html": BREAK_BETWEEN_WORDS}, raw=True)
         if self.watcher and name in self.watcher.notes:
-            print(f"  {self.watcher.notes[name]}")
+            print(_filled(self.watcher.notes[name]))
 
     def ready(self, *names: str) -> bool:
         """Whether these answers pass their checks. If not, says what the cell waits for."""
@@ -149,7 +189,11 @@ class Checks:
             if library := self._lacks(name):
                 print(f"This cell needs {library}, which is not installed.")
                 return False
-            if self._examine(name, namespace):
+            diagnosis = self._examine(name, namespace)
+            if diagnosis and diagnosis.mistake == NOT_RUN:
+                print(textwrap.fill(diagnosis.why, WIDTH))
+                return False
+            if diagnosis:
                 waiting.setdefault(self.checks[name].section, []).append(name)
         if waiting:
             lists = {section: ", ".join(found) for section, found in waiting.items()}
@@ -167,6 +211,7 @@ class Checks:
                 sign, state = "○", f"not checked: {library} is not installed"
             else:
                 diagnosis = self._examine(name, namespace)
+                diagnosis = diagnosis and self._explained(name, namespace, diagnosis)
                 sign, state = _sign(diagnosis), diagnosis.mistake if diagnosis else "passes"
             self._say(f"{sign} {check.section:<{left}} {name:<{middle}} {state}", r".*")
 
@@ -185,11 +230,11 @@ class Checks:
         if self.watcher and name in self.watcher.stale:
             return self.watcher.stale[name]
         if name not in namespace:
-            return NOT_WRITTEN if self.checks[name].is_variable else NOT_DEFINED
+            return NOT_WRITTEN if self.checks[name].is_variable else _not_run(name)
         blank = self.checks[name].blank and ast.unparse(ast.parse(self.checks[name].blank))
         if self.watcher and blank == self.watcher.remover.latest.get(name):
             return NOT_WRITTEN
-        used = _reached(name, namespace)
+        used = names_reached(name, namespace)
         state = [namespace.get(own) for own in used]
         before, diagnosis = self.last.get(name, ([], None))
         if [*map(id, before)] != [*map(id, state)]:
@@ -198,67 +243,47 @@ class Checks:
         if diagnosis is None:
             return None
         unknown = re.search(r"NameError: name '(\w+)'", diagnosis.example)
-        if unknown and unknown[1] in set(self.given) - set(namespace) and not diagnosis.is_named:
-            why = f"The cell that defines `{unknown[1]}` has not run. {RUN_ALL}"
-            return Diagnosis(f"{WAITS}the cells above", why=why)
+        if unknown and unknown[1] in set(self.given) - set(namespace):
+            return _not_run(unknown[1])
         for helper in (own for own in used[1:] if own in self.checks and own not in callers):
             if found := self._examine(helper, namespace, None, (name, *callers)):
                 state_of = "is not written yet" if found is NOT_WRITTEN else "does not pass yet"
                 why = f"It uses `{helper}`, which {state_of}. Finish that, then check this again."
-                return Diagnosis(WAITS + helper, why=why)
+                return found if found.mistake == NOT_RUN else Diagnosis(WAITS + helper, why=why)
         return diagnosis
 
     def _try(self, name: str, namespace: Namespace) -> Diagnosis | None:
-        answer = namespace[name]
+        """How the answer fails its first failing example."""
         try:
-            with patience():
+            with loop_watchdog(namespace):
                 for own in self.checks[name].examples:
-                    readings = observe(own.probe, answer, own.cases, namespace)
-                    if found := diagnose(own, readings, traits_of(answer)):
+                    readings = observe(own.probe, namespace[name], own.cases, namespace)
+                    for found in filter(None, map(of_a_failure, own.cases, readings, own.expected)):
                         return found
-        except OutOfPatience:
+        except OutOfTime:
             return TOO_SLOW
         except MemoryError:
             return NO_MEMORY
         return None
 
-    def _with_line(self, name: str, frame: FrameType, diagnosis: Diagnosis) -> Diagnosis:
-        namespace, examples = frame.f_globals, self.checks[name].examples
-        if self.watcher and name in self.watcher.stale:
-            return diagnosis
-        cases: list[Any] = assertions_in(_block_at(frame))
-        probe, expected = call, [dict[str, Any]()] * len(cases)
-        if examples and (diagnosis.is_named or not examples[0].is_secret):  # which shows no hint
-            probe, cases, expected = (
-                examples[0].probe,
-                examples[0].cases + cases,
-                examples[0].expected + expected,
-            )
-        elif examples or len(cases) < FEWEST_ASSERTIONS:
-            return diagnosis
-        code = definitions_behind(name, namespace, self.checks)
-        if not code or TOUCHES_FILES.search(code):
-            return diagnosis
-        workshop = Workshop(name, code, namespace, probe, cases)
-        search = Search(workshop, expected, WORK, SEARCH_SECONDS)
-        for number in search.repairs():
-            return with_repair(diagnosis, *workshop.describe(number))
-        return diagnosis._replace(line=diagnosis.line or workshop.certain_line(search.failing))
+    def _explained(
+        self, name: str, namespace: Namespace, seen: Diagnosis, assertions: list[str] | None = None
+    ) -> Diagnosis:
+        """Only a self-check passes its `assertions`, and only then is a repair searched for."""
+        if _sign(seen) != "✗" or (self.watcher and name in self.watcher.stale):
+            return seen
+        every = self.checks[name].examples
+        may_search = assertions is not None and (every or len(assertions) >= FEWEST_ASSERTIONS)
+        seconds = SEARCH_SECONDS if may_search else 0
+        found = (
+            explain_here(seen, name, namespace, self.checks, examples, assertions or (), seconds)
+            for examples in every or [NO_EXAMPLES]
+        )
+        return next((diagnosis for diagnosis in found if diagnosis is not seen), seen)
 
 
 def _of_an_assertion(error: BaseException, frame: FrameType) -> Diagnosis:
     reading = error_reading(error, frame.f_globals)
     if isinstance(error, AssertionError):
-        return Diagnosis("fails an example", f"this does not hold: `{reading['line']}`", str(error))
+        return Diagnosis(FAILED_ASSERTION, f"this does not hold: `{reading['line']}`", str(error))
     return of_a_crash(reading, raised(reading))
-
-
-def _reached(name: str, namespace: Namespace) -> list[str]:
-    """The name, then every global name that its code mentions, directly or through others."""
-    names = [name]
-    for own in names:
-        value = namespace.get(own)
-        for member in vars(value).values() if isinstance(value, type) else [value]:
-            if getattr(member, "__globals__", None) is namespace:
-                names += sorted(names_in(member).difference(names))
-    return names

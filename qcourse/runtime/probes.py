@@ -36,16 +36,36 @@ CASE = "<input>"
 GENERATORS = np.random.Generator, random.Random
 
 
+class CappedText(io.StringIO):
+    """Keeps only the start of what is printed, so that an endless loop cannot fill the memory."""
+
+    def __init__(self, most: int) -> None:
+        super().__init__()
+        self.most = most
+
+    def write(self, text: str) -> int:
+        super().write(text[: self.most - self.tell()])
+        return len(text)
+
+    def first_lines(self, count: int) -> str:
+        lines = self.getvalue().splitlines()
+        is_cut = len(lines) > count or self.tell() == self.most
+        return "".join(
+            f"{line}\n" for line in lines[:count] + ["… (the rest is not shown)"] * is_cut
+        )
+
+
 def _outcome(action: Callable[[], Any]) -> Reading:
     """What an action returns, prints and draws."""
-    with figures.drawing() as panels, contextlib.redirect_stdout(io.StringIO()) as printed:
+    with (
+        figures.drawing() as panels,
+        contextlib.redirect_stdout(CappedText(MOST_PRINTED)) as printed,
+    ):
         result = action()
     reading = {RESULT: result} | figures.shown(figures.with_returned(panels, result))
     if isinstance(result, list | tuple):
         reading[KIND] = "list" if isinstance(result, list) else "tuple"
-    return reading | (
-        {PRINTED: text[:MOST_PRINTED]} if (text := printed.getvalue().strip()) else {}
-    )
+    return reading | ({PRINTED: text} if (text := printed.getvalue().strip()) else {})
 
 
 def call(function: Function, /, **arguments: Any) -> Reading:
@@ -149,11 +169,14 @@ def with_mistake(namespace: Namespace, name: str, code: str) -> Namespace:
 
 
 def error_reading(error: BaseException, namespace: Namespace | None = None) -> Reading:
-    """The error, with the last line of the notebook's own code that led to it."""
-    line, detail, known = "", str(error)[:250], list[str]()
-    for frame, number in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals is namespace and frame.f_code.co_filename != CASE:
-            line = linecache.getline(frame.f_code.co_filename, number or 0).strip() or line
+    """The error, with the last line of the notebook's own code that led to it, and its part."""
+    line, part, detail, known = "", "", str(error)[:250], list[str]()
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    for frame, place in zip(frames, traceback.extract_tb(error.__traceback__), strict=False):
+        if frame.f_globals is namespace and place.filename != CASE and place.line:
+            end = place.end_colno if place.end_lineno == place.lineno else None
+            whole = linecache.getline(place.filename, place.lineno or 0).encode()
+            line, part = place.line, whole[place.colno : end].decode(errors="ignore").strip()
             known = [*frame.f_code.co_varnames, *namespace, *frame.f_builtins]
     if isinstance(error, NameError | AttributeError) and isinstance(error.name, str):
         known = dir(error.obj) if isinstance(error, AttributeError) else known
@@ -161,4 +184,4 @@ def error_reading(error: BaseException, namespace: Namespace | None = None) -> R
         longer = [name for name in others if name == f"set_{error.name}"]
         for close in longer or difflib.get_close_matches(error.name, others, 1, 0.75):
             detail += f"{CLOSE}`{close}`?"
-    return {"error": type(error).__name__, "detail": detail, "line": line[:200]}
+    return {"error": type(error).__name__, "detail": detail, "line": line[:200], "part": part}

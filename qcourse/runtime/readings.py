@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import math
 import numbers
+import re
 from collections import deque
 from collections.abc import Iterable, Mapping, Set
 from types import SimpleNamespace
@@ -104,7 +105,7 @@ def as_data(value: Any, within: tuple[int, ...] = ()) -> Any:
     return f"<a {type(value).__name__}>"
 
 
-def show(value: Any, digits: int = 6, depth: int = 0) -> str:
+def show(value: Any, digits: int = 6, depth: int = 0, most: int = 600) -> str:
     """A value as a student would write it, cut to a readable length."""
 
     def inner(item: Any) -> str:
@@ -134,8 +135,8 @@ def show(value: Any, digits: int = 6, depth: int = 0) -> str:
     elif isinstance(value, str) and value.startswith("<a "):  # as `as_data` names an object
         text = value.strip("<>").replace("builtin_function_or_method", "function")
     else:
-        text = getattr(value, "__name__", None) or repr(value)
-    return text if len(text) <= 600 else text[:600] + " …"
+        text = getattr(value, "__name__", None) or re.sub(r" at 0x\w+|\n *", "", repr(value))
+    return text if len(text) <= most else f"{text[: most - 14]} … {text[-11:]}"
 
 
 def first_difference(reading: Reading, expected: Reading) -> str | None:

@@ -53,3 +53,9 @@ class StubRemover:
                 body.append(node)
         cell.body = body
         return cell
+
+
+def without_stubs(code: str) -> ast.Module:
+    """For code whose every definition is the student's work."""
+    tree = ast.parse(code)
+    return StubRemover([getattr(node, "name", "") for node in tree.body], {}).visit(tree)

@@ -16,9 +16,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from qcourse.runtime.diagnosis import traits_of
 from qcourse.runtime.probes import Case, Function, error_reading, observe, with_mistake
-from qcourse.runtime.repair.workshop import Workshop
+from qcourse.runtime.repair import runner
 from qcourse.sandbox import wire
 from qcourse.sandbox.notebook import Gap, Notebook
 from qcourse.sandbox.policy import OUT_OF_MEMORY, Plan, Policy
@@ -118,8 +117,6 @@ class Server:
             "written": notebook.is_written(name),
             "error": notebook.errors.get(name),
             "code": notebook.code_of(name, reach.names),
-            "mentions": sorted(reach.mentions),
-            "traits": list(traits_of(self.namespace.get(name))[1:]),
             "fingerprint": reach.fingerprint(),
             "gaps": list(notebook.gaps_of(reach.names)),
         }
@@ -163,11 +160,13 @@ class Server:
         arguments = ["bash", "--norc", "-c", command[0]]
         os.execve("/bin/bash", arguments, os.environ | {"PATH": os.defpath})
 
-    def open_workshop(self, name: str, code: str, probe: Function, cases: list[Case]) -> None:
-        self.workshop = Workshop(name, code, self.namespace, probe, cases)
+    def run_all(self, *arguments: Any) -> list[runner.Run]:
+        self.seed(0)  # so that a message does not depend on what was tried before
+        return runner.run_all(self.namespace, *arguments)
 
-    def in_workshop(self, method: str, *arguments: Any) -> Any:
-        return getattr(self.workshop, method)(*arguments)
+    def define(self, code: str) -> None:
+        """Makes these edited definitions the notebook's own."""
+        exec(runner.compiled(code), self.namespace)
 
     def _met(self, error: BaseException) -> None:
         self.met |= self.notebook.gaps_behind(error)

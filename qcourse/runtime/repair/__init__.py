@@ -1,1 +1,5 @@
-"""Small edits, tried by machine: on an answer to find its slip, on a solution to prove tests."""
+"""Find the smallest edit that makes a wrong answer pass. `explain` is the caller.
+
+`rules` lists the edits, `edits` applies them to a text, `runner` runs each edited text, and
+`search` decides which to try next.
+"""

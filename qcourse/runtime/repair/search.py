@@ -1,34 +1,41 @@
-"""Search for the smallest edit that makes an answer pass. The search is bounded by counts."""
+"""A best-first search for the fewest and likeliest edits that make an answer pass."""
 
+import ast
 import heapq
+import itertools
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from qcourse.runtime.readings import MISSING, Reading, difference
+from qcourse.runtime.diagnosis import ENDLESS, NamedMistake
+from qcourse.runtime.probes import Case
+from qcourse.runtime.readings import MISSING, Reading, difference, first_difference
+from qcourse.runtime.repair.edits import Edit, edits_of
+from qcourse.runtime.repair.runner import Run
+from qcourse.runtime.repair.source import names_within
 
-WORK = 1_000_000  # in lines run, with each version's cost
-MOST_LINES = 3  # that a repair changes, unless no such repair is found
-MOST_ALIKE = 4  # versions that behave the same, and are edited further
-COSTLY_CASE, SLOW_CASE = 1500, 20_000
-BATCH = 32
-FIRST_CASES = 12  # further ones are tried only on a version that passes these
+MOST_EDITS = 3
+MOST_COST_OF_A_GUESS = 3.2  # of an edit that follows one which did not help
+BATCH_WORK = 10_000  # that one request to the runner is meant to take
+QUICK = 1000  # the work of a case, below which all count as equally quick
+EDIT_WORK = 25  # of making one edit
 
-Scores = dict[int, float]  # by case
+Runner = Callable[..., list[Run]]  # `runner.run_all`, without its first three arguments
 
 
-def closeness(reading: Reading, expected: Reading) -> float:
-    """1 for a pass. Otherwise it rises with each fact and item that is right."""
+def closeness(run: Run, expected: Reading) -> float:
+    """1 for a pass. Otherwise it rises with each right fact and item, or with how far it got."""
+    reading = run.reading
     if "error" in reading and "error" not in expected:
-        got_to = min(int(reading.get("line") or 0), 40) / 1000
-        return 0.0 if reading["error"] in ("NameError", "no end") else 0.03 + got_to
+        is_basic = reading["error"] in ("NameError", ENDLESS)
+        return 0.04 * (not is_basic) + min(len(run.lines), 50) / 1000
     right = [_share(reading.get(fact, MISSING), want) for fact, want in expected.items()]
     return 1.0 if all(share == 1 for share in right) else 0.1 + 0.3 * sum(right) / len(right)
 
 
-def _share(got: Any, want: Any) -> float:
+def _share(got: object, want: object) -> float:
     if not difference(got, want):
         return 1
     if isinstance(got, list) and isinstance(want, list):
@@ -37,146 +44,137 @@ def _share(got: Any, want: Any) -> float:
     return 0.3 * (type(got) is type(want))
 
 
-def _mean(scores: Scores) -> float:
-    return sum(scores.values()) / len(scores)
+def _idle_variables(code: str) -> set[str]:
+    """Those that are set, and never read."""
+    tree = ast.parse(code)
+    return set(names_within(tree, ast.Store)).difference(names_within(tree, ast.Load))
 
 
-class Offer(NamedTuple):
-    """A version that is one edit further."""
+class Version(NamedTuple):
+    """The student's definitions after some edits."""
 
-    odds: int  # against its being the one that is needed
-    number: int
-    cost: int
-    size: int
-
-
-class Lead(NamedTuple):
-    """A version whose edits are tried, the likeliest first. Lower ranks come first."""
-
-    rank: float  # of its next edit
-    number: int
-    doubt: float  # its own share of that
-    size: int  # of its edits so far, in lines
-    scores: Scores
-    offers: list[Offer] | None = None  # that are left, once they are made
+    code: str
+    edits: tuple[Edit, ...]
+    runs: list[Run]  # by case
+    scores: list[float]
+    has_helped: bool = True  # whether its last edit raised a score
 
 
 class Search:
-    """`workshop` is a Workshop, or a stand-in for one in another process."""
+    """`runs` are those of the unedited code, on these cases. At least one of them fails.
+
+    An edit that turns the answer into one of the named `mistakes` is a step forward.
+    """
 
     def __init__(
-        self, workshop: Any, expected: list[Reading], work: int = WORK, seconds: float = math.inf
+        self,
+        run: Runner,
+        code: str,
+        cases: list[tuple[Case, Reading]],
+        runs: list[Run],
+        mistakes: Sequence[NamedMistake] = (),
     ) -> None:
-        self.workshop, self.expected, self.work = workshop, expected, work
-        self.deadline = time.monotonic() + seconds
-        self.effort: dict[int, int] = {}  # that each case took, when it was first run alone
-        self.own: Scores = {}  # of the answer itself
-        self.behaviours: Counter[Any] = Counter()
+        self.runner, self.cases, self.mistakes = run, cases, mistakes
+        self.original, self.inputs = self._version(code, (), runs), repr(cases[:3])
+        finished = (run.work for run in runs if run.reading.get("error") != ENDLESS)
+        self.most_lines = min(20_000, 2 * max(finished, default=0) + 300)
+        self.tried, self.behaviours = {code}, Counter[int]()
+        self.work, self.order = 0, itertools.count()
 
-    @property
-    def failing(self) -> list[int]:
-        return [case for case, score in self.own.items() if score < 1]
+    def repairs(self, work: int, seconds: float = math.inf) -> Iterator[Version]:
+        """Versions that pass every case, until this much work is done.
 
-    def _goes_on(self) -> bool:
-        return self.work > 0 and time.monotonic() < self.deadline
+        One that only goes round some of the student's work comes last, and without its edits,
+        since those tell nothing of the mistake.
+        """
+        self.work, deadline = work, time.monotonic() + seconds
+        # Each entry has the cost of a version's next edit, that version's own, and its edits.
+        queue: list[tuple[float, int, float, Version, list[Edit] | None]]
+        queue, last_resorts = [(0, 0, 0, self.original, None)], []
+        while queue and self.work > 0 and time.monotonic() < deadline:
+            _, _, cost, parent, edits = heapq.heappop(queue)
+            edits = self._edits_of(parent) if edits is None else edits
+            count = max(1, BATCH_WORK // (2 * min(run.work for run in parent.runs)))
+            batch = [edit for edit in edits[:count] if edit.cost <= edits[0].cost + 1]
+            if rest := edits[len(batch) :]:
+                heapq.heappush(queue, (cost + rest[0].cost, next(self.order), cost, parent, rest))
+            for version in self._tried(parent, batch):
+                if min(version.scores) == 1:
+                    if _idle_variables(version.code) - _idle_variables(self.original.code):
+                        last_resorts.append(version._replace(edits=()))
+                    elif not self._switches_code_off(version):
+                        yield version
+                elif len(version.edits) < MOST_EDITS:
+                    own = cost + self._cost_of_step(parent, version)
+                    heapq.heappush(queue, (own + 1, next(self.order), own, version, None))
+        yield from itertools.filterfalse(self._switches_code_off, last_resorts)
 
-    def scores(self, numbers: list[int], cases: list[int]) -> list[Scores]:
-        """For as many of these versions as the work that is left allows."""
-        readings, work = self.workshop.run(numbers, cases, self.work)
-        self.work -= max(work, len(numbers))
-        return [
-            {c: closeness(one, self.expected[c]) for c, one in zip(cases, own, strict=True)}
-            for own in readings
+    def _version(self, code: str, edits: tuple[Edit, ...], runs: list[Run]) -> Version:
+        return Version(code, edits, runs, [*itertools.starmap(self._score, enumerate(runs))])
+
+    def _score(self, index: int, run: Run) -> float:
+        score = closeness(run, self.cases[index][1])
+        known = (one.readings[index] for one in self.mistakes if index in one.readings)
+        is_known = 0.1 <= score < 1 and any(not first_difference(run.reading, r) for r in known)
+        return score + 0.4 * is_known
+
+    def _run(self, jobs: list[tuple[str, Case]]) -> list[Run]:
+        runs = self.runner(jobs, self.work, self.most_lines) if jobs and self.work > 0 else []
+        self.work -= sum(run.work for run in runs)
+        return runs
+
+    def _edits_of(self, version: Version) -> list[Edit]:
+        """An edit is likelier where the code crashed, and unlikely where no failing case went."""
+        failing = [
+            run for run, score in zip(version.runs, version.scores, strict=True) if score < 1
         ]
+        reached = {line for run in failing for line in run.lines}
+        crashed = {line for run in failing if "error" in run.reading for line in run.lines[-1:]}
+        most_cost = math.inf if version.has_helped else MOST_COST_OF_A_GUESS
+        habits, edits = [edit.slip for edit in version.edits], []
+        for edit in edits_of(version.code, self.inputs, most_cost):
+            line = version.code.count("\n", 0, edit.start) + 1
+            extra = 2 * (line not in reached) + 0.7 * bool(crashed and line not in crashed)
+            edits.append(edit._replace(cost=edit.cost + extra - 0.5 * (edit.slip in habits)))
+        self.work -= EDIT_WORK * len(edits)
+        return sorted(edits, key=lambda edit: edit.cost)
 
-    def _on_all(self, number: int, known: Scores) -> Scores:
-        """Adds further cases, up to the first two that fail."""
-        rest = [case for case in range(len(self.expected)) if case not in known]
-        if number and max(self.effort.values()) > SLOW_CASE:  # the caller proves a repair anyway
-            return known
-        for start in range(0, len(rest) if min(known.values()) == 1 else 0, FIRST_CASES):
-            (found,) = self.scores([number], rest[start : start + FIRST_CASES])
-            if failing := [(case, score) for case, score in found.items() if score < 1]:
-                return known | dict(failing[:2])
-        return known
+    def _tried(self, parent: Version, batch: list[Edit]) -> Iterator[Version]:
+        """Each edit runs on the worst of the quick cases, and on the others only if that helped."""
+        edits = [*{e.code: e for e in batch[::-1] if e.code not in self.tried}.values()][::-1]
+        self.tried.update(edit.code for edit in edits)
+        failing = [index for index, score in enumerate(parent.scores) if score < 1]
+        first = min(
+            failing, key=lambda index: (parent.runs[index].work // QUICK, parent.scores[index])
+        )
+        glances = self._run([(edit.code, self.cases[first][0]) for edit in edits])
+        for edit, run in zip(edits, glances, strict=False):
+            if self._score(first, run) > parent.scores[first]:
+                runs = self._run([(edit.code, case) for case, _ in self.cases])
+                if len(runs) == len(self.cases):
+                    yield self._version(edit.code, (*parent.edits, edit), runs)
+            elif run.lines and run.reading.get("error") in (
+                None,
+                parent.runs[first].reading.get("error"),
+            ):
+                runs = [run if index == first else old for index, old in enumerate(parent.runs)]
+                yield Version(edit.code, (*parent.edits, edit), runs, parent.scores, False)
 
-    def _first_scores(self) -> Scores:
-        scores: Scores = {}
-        for case in range(min(len(self.expected), FIRST_CASES)):
-            before = self.work
-            scores |= self.scores([0], [case])[0]
-            self.effort[case] = before - self.work
-            if scores[case] < 1 and self.effort[case] > SLOW_CASE:
-                break
-        return self._on_all(0, scores)
+    def _cost_of_step(self, parent: Version, version: Version) -> float:
+        """An edit that helps is cheap to build on. Any other may still be half of a repair."""
+        self.behaviours[behaviour := hash(repr([run.reading for run in version.runs]))] += 1
+        gain = (sum(version.scores) - sum(parent.scores)) / (len(self.cases) - sum(parent.scores))
+        cost = version.edits[-1].cost + math.log(self.behaviours[behaviour])
+        return 0.5 * cost + 2 - 2 * gain if gain > 0 else cost + 2
 
-    def _telling(self, scores: Scores) -> list[int]:
-        """One or two quick cases that fail. An edit that helps with neither is dropped."""
-        wrong = {case: self.effort.get(case, 1 << 30) for case in scores if scores[case] < 1}
-        quick = [case for case in wrong if wrong[case] <= min(wrong.values()) + 1000]
-        return list(dict.fromkeys([quick[0], quick[-1]]))
+    def _switches_code_off(self, version: Version) -> bool:
+        """Whether a line that used to run is still there, but never runs. That is no repair."""
 
-    def _on_rest(self, number: int, lead: Lead, found: Scores) -> Scores:
-        """The lead's other cases. A costly one is run only while all others pass."""
-        rest = {case: self.effort.get(case, 0) for case in lead.scores if case not in found}
-        found = found | self.scores([number], [c for c in rest if rest[c] <= COSTLY_CASE])[0]
-        for case in sorted(rest.keys() - found.keys(), key=rest.__getitem__):
-            if min(found.values()) == 1:
-                found |= self.scores([number], [case])[0]
-        return lead.scores | found
+        def ran(one: Version) -> set[str]:
+            lines = ["", *one.code.split("\n")]
+            return {lines[number].strip() for run in one.runs for number in run.lines}
 
-    def _tried(self, lead: Lead, batch: list[Offer]) -> Iterator[tuple[Offer, Scores]]:
-        """Each edit that helps or does no harm, with its scores."""
-        telling = self._telling(lead.scores)
-        glances = self.scores([offer.number for offer in batch], telling)
-        for offer, glance in zip(batch, glances, strict=False):
-            if any(glance[case] > lead.scores[case] for case in telling):
-                yield offer, self._on_all(offer.number, self._on_rest(offer.number, lead, glance))
-            elif not offer.cost or all(glance[case] == lead.scores[case] for case in telling):
-                yield offer, lead.scores
-
-    def _next_batch(self, lead: Lead, queue: list[Lead]) -> list[Offer]:
-        """Puts the lead back with the offers that remain."""
-        offers, count = lead.offers, 0
-        if offers is None:
-            made = self.workshop.edits_of(lead.number, self.failing)
-            offers = sorted(Offer(*offer) for offer in made)
-            self.work -= 15 * len(offers)
-        else:
-            effort = self.effort.get(self._telling(lead.scores)[0], 1)
-            count = max(1, min(BATCH, SLOW_CASE // effort))
-        if rest := offers[count:]:
-            rank = lead.doubt + math.log(rest[0].odds)
-            heapq.heappush(queue, lead._replace(rank=rank, offers=rest))
-        return offers[:count]
-
-    def _doubt(self, lead: Lead, offer: Offer, found: Scores) -> float:
-        """How unlikely it is that this version is on the way to a repair, as a logarithm."""
-        odds = math.log(offer.odds)
-        if found is lead.scores:  # two slips can hide each other
-            return math.inf if lead.number else 0.6 * odds + (5 if offer.cost else 0.5)
-        self.behaviours[key := tuple(found.items())] += 1
-        gain = (_mean(found) - _mean(self.own)) / (1 - _mean(self.own))
-        is_telling = not offer.cost or any(found.get(case) == 1 for case in self.failing)
-        if self.behaviours[key] > MOST_ALIKE:
-            return math.inf
-        steps = 2.5 * (lead.size + offer.size) + (0 if is_telling else 1.5)
-        return steps + 0.3 * odds + self.behaviours[key] - 1 - 3 * gain
-
-    def repairs(self) -> Iterator[int]:
-        """Versions that pass every case. The likeliest edit of any version is tried next."""
-        self.own = self._first_scores() if self.expected and self.work else {}
-        queue = [Lead(0, 0, 0, 0, self.own)] if self.failing else []
-        larger = []
-        while queue and self._goes_on():
-            batch = self._next_batch(lead := heapq.heappop(queue), queue)
-            for offer, found in self._tried(lead, batch) if batch else ():
-                size = lead.size + offer.size
-                if min(found.values()) < 1:
-                    if (doubt := self._doubt(lead, offer, found)) < math.inf and size < MOST_LINES:
-                        heapq.heappush(queue, Lead(doubt + 2, offer.number, doubt, size, found))
-                elif size <= MOST_LINES:
-                    yield offer.number
-                else:
-                    larger.append(offer.number)
-        yield from larger
+        unused = (ran(self.original) - ran(version)) & {*map(str.strip, version.code.split("\n"))}
+        moves_a_bound = version.edits and version.edits[-1].part in ("<", ">", "<=", ">=")
+        may_be_unused = ("pass", '"', "'", *(["raise "] if moves_a_bound else []))
+        return any(not line.startswith(may_be_unused) for line in unused)
