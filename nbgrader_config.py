@@ -18,6 +18,12 @@ c.CourseDirectory.course_id = "qcourse"
 # Another number gives other generated test inputs.
 # c.QCourse.seed = 0
 
+# Each student's lake is drawn from their id and this name. Change it before a new term's build.
+c.QCourse.term = "first"
+
+# Folders with earlier terms' work, which is searched for copies too.
+# c.QCourse.earlier_terms = ["../last-year/submitted"]
+
 # The zone in which times are shown, and read unless they name one. The default is this machine's.
 # c.QCourse.timezone = "Europe/Oslo"
 

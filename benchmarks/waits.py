@@ -38,7 +38,7 @@ def main(folder):
     course = folder / "course"
     show("qcourse --help", median(lambda: run(folder, "qcourse", "--help")))
     show("qcourse init", run(folder, "qcourse", "init", course))
-    for name in notebooks.ASSIGNMENTS:
+    for name in *notebooks.ASSIGNMENTS, "ownlake":
         show(f"qcourse build {name}", run(course, "qcourse", "build", name))
 
     checks = {cell: s for name in notebooks.ASSIGNMENTS for cell, s in self_checks(name).items()}
@@ -47,7 +47,7 @@ def main(folder):
     )
     for cell in sorted(checks, key=checks.get)[-2:]:
         show(f"a slowest self-check, {cell}", 1000 * checks[cell], "ms")
-    for name in notebooks.ASSIGNMENTS:
+    for name in *notebooks.ASSIGNMENTS, "ownlake":
         for make in notebooks.blank, notebooks.solved:
             show(f"Run All, {name}, {make.__name__}", timed(kernels.run_all, make(name), folder))
 

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import msgspec
 from dateutil.tz import tzlocal
 from filelock import FileLock, Timeout
-from traitlets import Bool, Dict, Float, Int, TraitError, Unicode
+from traitlets import Bool, Dict, Float, Int, List, TraitError, Unicode
 from traitlets.config import Config, Configurable
 
 from qcourse.errors import CourseError
@@ -36,6 +36,8 @@ class QCourse(Configurable):
     scratch_mb = Int(64, min=1, help="Size of the files that it writes.").tag(config=True)
     confine = Bool(True, help="False runs students' code with all your rights.").tag(config=True)
     seed = Int(0, help="Changes the generated test inputs.").tag(config=True)
+    term = Unicode("", help="Changes each student's variant.").tag(config=True)
+    earlier_terms = List(Unicode(), help="Folders of work to compare with.").tag(config=True)
     timezone = Unicode("", help="The zone of times that name none.").tag(config=True)
     late_policy = Dict(help="The fields of a LatePolicy.").tag(config=True)
     term_tiers = Dict(

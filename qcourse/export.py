@@ -15,7 +15,7 @@ from qcourse.records.gradebook import Book
 from qcourse.records.scorecard import FINAL, Scorecard
 from qcourse.records.spreadsheets import as_csv
 from qcourse.records.whole_class import has_stock_marks, ordinary_cards, score_class
-from qcourse.reports.class_files import as_text
+from qcourse.reports.pages import as_text
 
 COLUMNS = (
     "assignment duedate timestamp student_id last_name first_name email "
@@ -46,11 +46,12 @@ class QuotedCsv(ExportPlugin):
         aliases = {card.student for card in cards.values()} - cards.keys()
         for one in (s for i, s in students.items() if i in (wanted or [i]) and i not in aliases):
             card, who = cards.get(one.id), (one.id, one.last_name, one.first_name, one.email)
+            taken = card.penalty + card.deduction if card else 0  # nbgrader has one column for both
             yield [
                 *(assignment.name, assignment.duedate, times.get(card.student if card else one.id)),
                 *(as_text(text or "") for text in who),
                 *(
-                    [(card.score or 0) + card.penalty, card.penalty, card.score, card.max_score]
+                    [(card.score or 0) + taken, taken, card.score, card.max_score]
                     if card
                     else [None, None, None, assignment.max_score]
                 ),

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from qcourse.build import release
 from qcourse.build.generate import record_cells
 from qcourse.build.master import load_master
-from qcourse.build.sources import is_ours
+from qcourse.build.sources import is_ours, read_filled_in
 from qcourse.course import Course
 from qcourse.errors import CourseError
 from qcourse.grading.model import GRADER_ERROR, Master
@@ -34,6 +34,7 @@ from qcourse.records.worker_jobs import files_of, grade_and_save, grade_files
 from qcourse.reports.class_files import write_class_files
 from qcourse.reports.feedback import stamp_of, write_feedback
 from qcourse.reports.outgoing import remove_stale
+from qcourse.reports.similar import write_similar
 
 
 def submissions(course: Course, master: Master) -> list[Store]:
@@ -127,7 +128,13 @@ def grade(
     with _hooks(converter, master, {s.student: s.attempts.folder for s in to_grade}):
         if to_grade:
             _grade_each(master, to_grade, scheduler)
-        book = write_reports(record(course, master))
+        book = record(course, master)
+        try:
+            write_similar(
+                book, [read_filled_in(course, master.name, n.title) for n in master.notebooks]
+            )
+        finally:  # a folder that cannot be read must not hold up the marks
+            write_reports(book)
     if strangers:
         raise CourseError(
             "Autograde.create_student is off, and the gradebook lacks "

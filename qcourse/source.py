@@ -22,6 +22,9 @@ SET_UP_ID = "setup"
 FUNCTION, CLASS, VARIABLE = "function", "class", "variable"
 CELL = "cell"  # an answer that sets no name, but draws, prints or writes a file
 POINTS = re.compile(r"\{\{ *points: *([^{}]*?) *\}\}")
+STUDENT_ID = "student_id"  # the variable from which a student's own variant is drawn
+CLAIM = re.compile(r" ?\{\{ *check: *(.*?) *\}\}")
+VALUE = re.compile(r"\{\{ *value: *(.*?) *\}\}")
 USES_MARKS = re.compile(r"(?m)\bMarks\(|^\s*(?:from|import) (?:qcourse|lessons)\b")
 
 
@@ -47,6 +50,7 @@ class Test:
     points: float
     source: str
     needs_kernel: bool = False  # False if it only has `Marks` compare the answer with the solution
+    has_variants: bool = False  # whether it depends on the student's id
 
     @property
     def uses_marks(self) -> bool:
@@ -217,9 +221,27 @@ def _subject(test: JSON, mentioned: list[str], recent: list[str], last_answer: s
     return likeliest_last[-1]
 
 
+def _drawn_from_the_id(notebook: JSON) -> set[str]:
+    """The names whose values differ from student to student."""
+    cells = (cell for cell in code_cells(notebook) if not is_test(cell))
+    steps = [step for cell in cells for step in steps_of(cell["source"])]
+    drawn = {STUDENT_ID} & {name for _, sets, _ in steps for name in sets}
+    for _, sets, reads in steps * 2:  # a function may stand above what it reads
+        drawn |= sets if reads & drawn else set()
+    return drawn
+
+
+def _names_in(test: str) -> set[str]:
+    """What a test reads, itself or in its inputs that are strings of code."""
+    nodes = (part for node, _, _ in steps_of(test) for part in ast.walk(node))
+    texts = (node.value for node in nodes if isinstance(node, ast.Constant))
+    codes = [test, *(text for text in texts if isinstance(text, str) and "(" in text)]
+    return {name for code in codes for name in inputs_of(steps_of(code))}
+
+
 def tests(notebook: JSON) -> list[Test]:
     exercises, mentions, found = definitions(notebook), _mentions(notebook), []
-    recent, last_answer, is_tested = list[str](), "", False
+    recent, last_answer, is_tested, drawn = list[str](), "", False, _drawn_from_the_id(notebook)
     for cell in code_cells(notebook):
         if is_test(cell):
             direct, reached = (
@@ -227,9 +249,9 @@ def tests(notebook: JSON) -> list[Test]:
             )
             function = _subject(cell, direct or reached, recent, last_answer)
             needs_kernel = not (function in exercises and _only_compares(cell["source"], exercises))
-            found.append(
-                Test(name_of(cell), function, points_of(cell), cell["source"], needs_kernel)
-            )
+            varies = bool(drawn and drawn & {function, *_names_in(cell["source"])})
+            fields = function, points_of(cell), cell["source"], needs_kernel, varies
+            found.append(Test(name_of(cell), *fields))
             is_tested = True
         elif role(cell).get("solution"):
             names = [
@@ -258,8 +280,8 @@ def visible_assertions(test: str) -> list[str]:
     return [code for block in blocks for code in assertions_in(block.body)]
 
 
-def fill_in(notebook: Any) -> None:
-    """Writes the points into the text, and gives a self-check to each test that shows nothing."""
+def fill_in(notebook: Any, term: str) -> None:
+    """Writes in the points and the term, and gives a self-check to each test that shows nothing."""
     tested = {test.id: test.function for test in tests(notebook)}
     graded = [
         ({section, name_of(cell), tested.get(name_of(cell))}, points_of(cell))
@@ -275,8 +297,9 @@ def fill_in(notebook: Any) -> None:
 
     checked = definitions(notebook) if any(map(is_set_up, notebook["cells"])) else {}
     for cell in notebook["cells"]:
+        cell["source"] = cell["source"].replace("{{term}}", term)
         if cell["cell_type"] == "markdown":
-            cell["source"] = POINTS.sub(points, cell["source"])
+            cell["source"] = POINTS.sub(points, CLAIM.sub("", cell["source"]))
         elif tested.get(name_of(cell)) in checked and re.match(
             r"\s*#+ *BEGIN HIDDEN", cell["source"]
         ):

@@ -1,4 +1,4 @@
-"""Bring a course that 0.1.0 made up to date."""
+"""Bring a course that an earlier release made up to date."""
 
 import ast
 import hashlib
@@ -24,6 +24,14 @@ from qcourse.source import JSON, read_source
 COPY = "before-upgrade"
 # The `fingerprint` of each source notebook of 0.1.0.
 SHIPPED = {"39fdc1fd332a5d57", "3c1bc65fe58d7810", "e312d8b20b00e98a"}
+SHIPPED |= {"f857d8cbe50870d2", "d365b94ba07daa4f", "9fed35586c17aef0"}  # and of 0.2.0
+SHIPPED_LESSONS = "82070e11858f63ab"  # the `_lessons_digest` of 0.2.0
+NEW_SINCE = "ownlake"  # which comes with the lessons that replace those
+UP_TO_DATE = "This course is up to date."
+OWN_LESSONS = (
+    f"{UP_TO_DATE} Its lessons/ are your own, so they were left. For the current ones, and the "
+    f"assignment {NEW_SINCE}, make a new course with `qcourse init`."
+)
 # Any other metadata of a notebook, such as its kernel, is the instructor's, and is carried over.
 NOT_OWN = "qcourse", "language_info", "widgets"
 MARKS_IMPORT = re.compile(
@@ -40,6 +48,18 @@ def fingerprint(notebook: JSON) -> str:
     ]
     content = json.dumps([cells, notebook["metadata"]["qcourse"]], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def _is_as_shipped(notebook: JSON) -> bool:
+    has_extras = any(c.get("attachments") or c["metadata"].get("tags") for c in notebook["cells"])
+    return fingerprint(notebook) in SHIPPED and not has_extras  # which the fingerprint does not see
+
+
+def _lessons_digest(folder: Path) -> str:
+    """Of those files in `lessons/` that qcourse ships too. An instructor's own do not count."""
+    own = (folder / path.relative_to(TEMPLATE) for path in sorted(TEMPLATE.glob("lessons/**/*.py")))
+    texts = [path.read_bytes().splitlines() for path in own if path.exists()]
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
 
 def _save_copy(course: Course) -> Path:
@@ -174,24 +194,27 @@ def upgrade(course: Course) -> list[str]:
 
 
 def _migrate_sources(course: Course) -> list[str]:
+    as_it_was = next((p.parent for p in course.root.glob(f"{COPY}*/.unfinished")), course.root)
+    has_old_lessons = _lessons_digest(as_it_was) == SHIPPED_LESSONS
     old = {
-        name: notebook for (name, _), notebook in sources(course).items() if is_format_1(notebook)
+        name: notebook
+        for (name, _), notebook in sources(course).items()
+        if is_format_1(notebook) or (has_old_lessons and _is_as_shipped(notebook))
     }
-    if not old:
-        return ["This course is up to date."]
+    if not (old or has_old_lessons):
+        return [UP_TO_DATE if (course.root / f"lessons/{NEW_SINCE}.py").exists() else OWN_LESSONS]
     shipped = {path.stem: read_source(path) for path in TEMPLATE.glob("source/*/*.ipynb")}
     copy = _save_copy(course)
-    for part in "lessons", handed_out.FOLDER:
+    for path in TEMPLATE.glob("lessons/**/*.py") if has_old_lessons else ():
+        write_whole(course.root / path.relative_to(TEMPLATE), path.read_bytes())
+    for part in "lessons", handed_out.FOLDER, f"source/{NEW_SINCE}", f"release/{NEW_SINCE}":
         scaffold.copy_part(part, course.root)
     _add_term_tiers(course)
     said = [f"A copy of the course as it was is in {copy.name}/."]
+    said.append(f"lessons/ is the current one, and {NEW_SINCE} is a new assignment.")
     for name, notebook in old.items():
-        # The fingerprint does not see these edits.
-        has_extras = any(
-            c.get("attachments") or c["metadata"].get("tags") for c in notebook["cells"]
-        )
         packaged = TEMPLATE / "release" / name / f"{name}.ipynb"
-        if name in shipped and fingerprint(notebook) in SHIPPED and not has_extras:
+        if name in shipped and _is_as_shipped(notebook):
             release = read_source(packaged)
             handed_out.remember(course, name, name, release)
             own = {key: value for key, value in notebook["metadata"].items() if key not in NOT_OWN}

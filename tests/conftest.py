@@ -34,6 +34,7 @@ settings.load_profile("seeded")
 api.get_alembic_version = functools.cache(api.get_alembic_version)  # which starts a program
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 BIN = Path(sys.executable).parent
+os.environ["PATH"] += f"{os.pathsep}{BIN}"  # stock nbgrader runs `alembic`
 # As `qcourse` does: jsonschema would spend two seconds of each start on a grammar of IRIs.
 QUICK_START = "import sys; sys.modules['rfc3987_syntax'] = None"
 NBGRADER = [

@@ -19,7 +19,10 @@ EXAMPLE = ROOT / "examples/planning"
 
 @pytest.mark.slow
 def test_the_guide_leads_from_nothing_to_a_named_mistake(instructor, tmp_path):
-    guide, example = (ROOT / "docs/authoring.md").read_text(), read(EXAMPLE / "planning.ipynb")
+    guide, example = (
+        (ROOT / "docs/authoring.md").read_text().split("## A variant")[0],
+        read(EXAMPLE / "planning.ipynb"),
+    )
     shown = [textwrap.dedent(b).strip() for b in re.findall(r"(?s)```python\n(.*?) *```", guide)]
     added = example["cells"][3:-1]
     assert shown == [one["source"] for one in added if one["cell_type"] == "code"]
@@ -48,7 +51,7 @@ def test_the_guide_leads_from_nothing_to_a_named_mistake(instructor, tmp_path):
     assert printed(run_all(right, colab)).count("✓") == 12
     said = printed(run_all(careless, colab))
     assert "gamma multiplies its value" in said
-    assert re.search(r"✗ start_value: .* which is\s+wrong", said)
+    assert re.search(r"(?s)✗ start_value: .{,99}which\s+is\s+wrong", said)
 
     work = {"ada.ipynb": right, "bo.ipynb": careless, "cy.ipynb": half, "dee.ipynb": release}
     assert "action_value: no discount (1)" in instructor.grade(work, "planning")

@@ -31,7 +31,7 @@ from tests.notebooks import (
 
 
 @pytest.mark.parametrize(
-    "name", [*ASSIGNMENTS, pytest.param("extensions", marks=pytest.mark.torch)]
+    "name", [*ASSIGNMENTS, "ownlake", pytest.param("extensions", marks=pytest.mark.torch)]
 )
 @pytest.mark.slow
 def test_the_committed_release_is_what_the_build_makes(instructor, name):
@@ -192,12 +192,12 @@ def test_the_engine_names_no_library_of_a_lesson():
     assert not re.findall(r"(?i)gymnasium|numba|seaborn|torch|q_value|epsilon", code)
 
 
-@pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.parametrize("name", [*ASSIGNMENTS, "ownlake"])
 @pytest.mark.slow
 def test_no_function_in_a_release_is_an_answer_to_any_assignment(name):
     """Every function, the helpers' too, is pasted in as the answer to every exercise."""
     checks = {}
-    for other in ASSIGNMENTS:
+    for other in *ASSIGNMENTS, "ownlake":
         checks |= own_code(other)["self_check"].__self__.checks
     namespace = own_code(name)
     for one in blank(name)["cells"]:
@@ -214,6 +214,8 @@ def test_no_function_in_a_release_is_an_answer_to_any_assignment(name):
     ]  # fmt: skip
     assert len(functions) > 30
     for exercise, check in checks.items():
+        if not check.examples:  # ownlake's choices and its budget have many right answers
+            continue
         (examples,) = check.examples
         for function in functions if not (check.libraries or "plot" in exercise) else ():
             readings = observe(examples.probe, function, examples.cases, {})

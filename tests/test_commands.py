@@ -77,7 +77,7 @@ def test_the_example_class(desk):
         "Excellent",
     ]
     assert "hal-truncated: truncated" in output
-    assert "That is what np.argmax gives" in desk.feedback("dee-argmax")
+    assert "which is what np.argmax gives" in desk.feedback("dee-argmax")
     assert "data:image/png" in desk.feedback("ada-allright")
     report = BeautifulSoup(
         (desk.root / "reports/frozenlake/report.html").read_text(), "html.parser"
@@ -141,14 +141,14 @@ def test_a_test_that_the_solution_fails_costs_nobody_a_mark(desk):
 
     desk.edit_source(spoil, "frozenlake")
     output = desk.download({"ada.ipynb": solved()}, name="frozenlake", fails=True)
-    assert "the solution earns 4 of the 5 points of test_decay_epsilon" in output
+    assert "The solution earns 4 of the 5 points of test_decay_epsilon" in output
     assert not list(desk.root.glob("autograded/*/*/result.json"))
 
 
 def test_bad_input_is_named(desk, tmp_path):
     (tmp_path / "not.zip").write_text("hello")
     for arguments, cause in [
-        (["grade", "frozen"], "This course has: extensions, frozenlake, qtable"),
+        (["grade", "frozen"], "This course has: extensions, frozenlake, ownlake, qtable"),
         (["grade", "qtable"], "submitted/ holds no work"),
         (["grade", "qtable", tmp_path / "not.zip"], "neither a folder nor a whole zip"),
         (["grade", "qtable", "."], "holds the course itself"),

@@ -118,7 +118,7 @@ def test_a_whole_round(hub):
         menu(lab, "Run", "Run All Above Selected Cell")
         lab.keyboard.press("Shift+Enter")
         lab.keyboard.press("Shift+Enter")
-        lab.get_by_text("That is what np.argmax gives: it returns which").last.wait_for()
+        lab.get_by_text("which is what np.argmax gives").last.wait_for()
         picture(lab, "self-check")
         type_in("def update_q_value", by_id(solved(), "todo1")["source"])
         type_in("Answer 1", f"Left cannot slip into the hole. {SCRIPT}")

@@ -87,7 +87,7 @@ def test_one_mistake_costs_marks_once_and_is_explained(desk, monkeypatch):
     marks = adopted(desk, monkeypatch, *SQUARES)(**RIGHT | {"square": "def square(v): return v + v"})  # fmt: skip
     assert points(marks) == [0, 2]
     assert "Mind the sign" in marks["test_square"].diagnosis.why
-    assert "square(-37) gave -74" in marks["test_square"].diagnosis.example
+    assert "with v = -37: the result is -74" in marks["test_square"].diagnosis.example
 
 
 def test_a_locked_cell_is_restored(desk, monkeypatch):

@@ -152,7 +152,7 @@ def test_a_pattern_takes_every_assignment_with_work_and_export_has_each(desk, es
         ("qtable", "ada"): "88.0",
     }
     desk.run("qcourse", "report", "--partial")
-    assert "\nada,,7,,,88,95," in (desk.root / "reports/course.csv").read_text()
+    assert "\nada,,7,,,,88,95," in (desk.root / "reports/course.csv").read_text()
 
 
 @pytest.mark.slow

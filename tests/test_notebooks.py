@@ -35,7 +35,9 @@ def test_colabs_python_has_neither_qcourse_nor_nbgrader(tmp_path):
     assert found.split() == ["None", "None", "2.1.3"]
 
 
-@pytest.mark.parametrize(("name", "figures"), [("qtable", 1), ("frozenlake", 5), ("extensions", 3)])
+@pytest.mark.parametrize(
+    ("name", "figures"), [("qtable", 1), ("frozenlake", 5), ("extensions", 3), ("ownlake", 2)]
+)
 def test_run_all_on_the_blank(name, figures, python, tmp_path):
     notebook = run_all(blank(name), tmp_path, python)
     assert set(states(notebook).values()) == {"○"}
@@ -69,6 +71,7 @@ def test_run_all_on_the_blank(name, figures, python, tmp_path):
             "extensions",
             ["4 × 4 lake: 1500", "default settings: 3300", "value -0.002", "value -0.115"],
         ),
+        ("ownlake", ["only a sample lake", "takes the fish", "success on the 50 unseen lakes"]),
     ],
 )
 def test_run_all_on_the_solved(name, claims, python, tmp_path):
@@ -87,6 +90,9 @@ def test_the_self_checks_pass_right_answers_and_name_each_mistake(name, tmp_path
     own = [a for a in answers() if a.assignment == name and a.function not in TORCH]
     own = [a for a in own if a.mistake not in ("right on the examples only", "a needless case")]
     notebook, cells = without_demos(solved(name)), []
+    for one in notebook["cells"]:  # an answer that reads a lake would be told to run its cell
+        if "icy_lake = " in one["source"]:
+            one["metadata"].pop("tags", None)
     for answer in own:
         typed, right = solved(name, **{answer.function: answer.body}), solved(name)
         home = next(

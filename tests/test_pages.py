@@ -25,7 +25,7 @@ def test_the_report_leads_to_feedback_and_both_fit_a_phone(instructor, browser):
         page.goto((instructor.root / "reports/frozenlake/report.html").as_uri())
         picture(page, f"report-{scheme}", full_page=True)
         page.get_by_role("link", name="dee-argmax").first.click()
-        assert page.get_by_text("That is what np.argmax gives").is_visible()
+        assert page.get_by_text("which is what np.argmax gives").is_visible()
         assert page.get_by_text("Which hole does it avoid?").is_visible()
         picture(page, f"feedback-{scheme}", full_page=True)
     page.set_viewport_size({"width": 390, "height": 800})

@@ -15,11 +15,12 @@ from qcourse.grading.model import GRADED, Autograded, AutoMark
 from qcourse.intake.load import _safe
 from qcourse.records.hand_marks import FORMGRADER, History, Value, Version
 from qcourse.records.mark_scheme import MarkScheme
+from qcourse.records.roster import Decisions
 from qcourse.records.scorecard import EXCUSED, MISSING, Scorecard, add_up, of_an_absentee
 from qcourse.records.times import shown_time
-from qcourse.reports.class_files import as_text
 from qcourse.reports.feedback_formats import without_gallery
 from qcourse.reports.overview import by_exercise, histogram
+from qcourse.reports.pages import as_text
 from qcourse.reports.sheets import read_sheet
 from qcourse.reports.tiers import reaches, tier_of
 
@@ -43,7 +44,7 @@ def scored(masters):
         for name, score in dict(hand).items():
             given = Version(name, FORMGRADER, Value(extra=score), scheme.bases(made.result)[name])
             made.entry.histories[name].take(given)
-        add_up(scheme, made, lambda *_: penalty, accepted)
+        add_up(scheme, made, lambda *_: penalty, Decisions(accepted={made.student: accepted}))
         return made
 
     return make

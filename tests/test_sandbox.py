@@ -57,8 +57,8 @@ RUNAWAY = {
     ),
     "crash": ("import ctypes\nctypes.string_at(0)", "ends the interpreter"),
     "os._exit": ("import os\nos._exit(0)", "ends the interpreter"),
-    "sys.exit": ("raise SystemExit", "raises SystemExit"),
-    "interrupt": ("raise KeyboardInterrupt", "raises KeyboardInterrupt"),
+    "sys.exit": ("raise SystemExit", "refuses a valid input", "SystemExit"),
+    "interrupt": ("raise KeyboardInterrupt", "refuses a valid input", "KeyboardInterrupt"),
     "input": ("return float(input())", "raises EOFError"),
     "fork": ("import os\nos.fork()", "raises PermissionError"),
     "subprocess": ("import subprocess\nsubprocess.Popen(['sleep', '9'])", "raises PermissionError"),
@@ -116,7 +116,9 @@ def test_runaway_code_fails_alone_and_with_the_reason(hasty, kind):
 def test_an_endless_loop_is_run_once_and_not_for_each_test(strict, monkeypatch):
     deaths, real = [], host.Child._ended
     monkeypatch.setattr(host.Child, "_ended", lambda child: deaths.append(1) or real(child))
-    assert set(losses(strict, solved(update_q_value="while True: pass"))) == {"update_q_value"}
+    cells = solved(update_q_value="while True: pass")["cells"]
+    marks = judge_code(strict, [one["source"] for one in cells if one["cell_type"] == "code"])
+    assert [test for test, mark in marks.items() if mark.diagnosis] == ["test_update_q_value"]
     assert len(deaths) == 1
 
 

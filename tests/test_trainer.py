@@ -58,7 +58,7 @@ def table_of_random_play(gamma):
     """What each move is worth if all later ones are random."""
     model, table = Dynamics(ICE), np.zeros((16, 4))
     for _ in range(300):
-        table = model.back_up(gamma * table.mean(axis=1), model.reward)
+        table = model.wins + gamma * model.moves @ table.mean(axis=1)
     return table
 
 

@@ -193,3 +193,18 @@ def test_a_question_that_the_instructor_reworded_is_no_prose_of_the_students(old
     for name in handed_out:
         assert "Other text that you wrote" not in old.feedback(name)
         assert old.grades()[name]["waiting_for_hand_marks"] == ""
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_format_2_gets_the_current_lessons_unless_it_has_edited_them(desk, is_edited):
+    shutil.rmtree(desk.root)
+    with tarfile.open(ROOT / "tests/stored/course-2.tar.xz") as stored:
+        stored.extractall(desk.root, filter="data")
+    (desk.root / "lessons/mine.py").write_text("MINE = 1")
+    with (common := desk.root / "lessons/common.py").open("a") as file:
+        file.write("EDITED = True\n" * is_edited)
+    assert ("lessons/ are your own" in desk.run("qcourse", "upgrade")) == is_edited
+    assert (common.read_bytes() == (ROOT / "lessons/common.py").read_bytes()) != is_edited
+    assert (desk.root / "release/ownlake/ownlake.ipynb").exists() != is_edited
+    assert (desk.root / "lessons/mine.py").exists()
+    assert "up to date" in desk.run("qcourse", "upgrade")

@@ -23,26 +23,38 @@ class Dynamics:
         self.start = int(np.argmax(env.unwrapped.initial_state_distrib))
         self.limit = env.spec.max_episode_steps
 
-    def back_up(self, worth: np.ndarray, payoff: np.ndarray) -> np.ndarray:
-        """The expected payoff of each move, plus the worth of the place where it leads."""
-        return (self.chance * (payoff + self.goes_on * worth[self.target])).sum(axis=2)
+    @cached_property
+    def moves(self) -> np.ndarray:
+        """By [state, action, next state], the chance of getting there with the episode going on."""
+        moves = np.zeros((self.n_states, self.n_actions, self.n_states))
+        state, action, _ = np.indices(self.target.shape)
+        np.add.at(moves, (state, action, self.target), self.chance * self.goes_on)
+        return moves
 
     @cached_property
     def wins(self) -> np.ndarray:
-        """Where an outcome ends the episode with a reward."""
-        return (self.reward > 0) * (1 - self.goes_on)
+        """By [state, action], the chance that the episode ends at once, with a reward."""
+        return (self.chance * (self.reward > 0) * (1 - self.goes_on)).sum(axis=2)
 
 
 def optimal_table(env: Any, gamma: float) -> np.ndarray:
-    """Q*, by value iteration."""
+    """Q*, for a gamma below 1. Policy iteration solves one system of equations in each round."""
     dynamics = Dynamics(env)
-    worth = np.zeros(dynamics.n_states)
-    for _ in range(100_000):
-        table = dynamics.back_up(gamma * worth, dynamics.reward)
-        worth, before = table.max(axis=1), worth
-        if np.allclose(worth, before, rtol=0, atol=1e-13):
-            break
-    return table.round(10)  # so that actions of equal worth are exactly tied
+    moves, rewards = dynamics.moves, (dynamics.chance * dynamics.reward).sum(axis=2)
+    policy, tried = greedy_shares(np.zeros_like(rewards)), set()
+    while policy.tobytes() not in tried:
+        tried.add(policy.tobytes())
+        system = np.eye(len(moves)) - gamma * np.einsum("sa,san->sn", policy, moves)
+        ahead = np.linalg.solve(system, np.sum(policy * rewards, axis=1))
+        table = np.round(rewards + moves @ (gamma * ahead), 10) + 0.0  # equal worths tie exactly
+        policy = greedy_shares(table)
+    return table
+
+
+def greedy_shares(Q: np.ndarray) -> np.ndarray:
+    """How often the greedy policy takes each action. Tied ones share the choice evenly."""
+    is_best = np.equal(Q, Q.max(axis=1, keepdims=True))
+    return is_best / is_best.sum(axis=1, keepdims=True)
 
 
 def best_possible_success(env: Any) -> float:
@@ -50,7 +62,7 @@ def best_possible_success(env: Any) -> float:
     dynamics = Dynamics(env)
     chance = np.zeros(dynamics.n_states)
     for _ in range(dynamics.limit):
-        chance = dynamics.back_up(chance, dynamics.wins).max(axis=1)
+        chance = np.max(dynamics.wins + dynamics.moves @ chance, axis=1)
     return float(chance[dynamics.start])
 
 
@@ -63,9 +75,7 @@ def exact_success(env: Any, Q: np.ndarray) -> Any:
     n, width = dynamics.n_states, dynamics.n_actions
     moves = np.zeros((n + 1, width, n + 1))  # one more state, which means "has won"
     moves[n, :, n] = 1
-    moves[:n, :, n] = (dynamics.chance * dynamics.wins).sum(axis=2)
-    state, action, _ = np.indices(dynamics.target.shape)
-    np.add.at(moves, (state, action, dynamics.target), dynamics.chance * dynamics.goes_on)
+    moves[:n, :, n], moves[:n, :, :n] = dynamics.wins, dynamics.moves
 
     by_action = np.ascontiguousarray(np.reshape(Q, (-1, n, width)).transpose(2, 1, 0))
     taken = np.ones((width, n + 1, by_action.shape[2]), dtype=bool)

@@ -125,7 +125,8 @@ def stored_checks(master: Master, others: list[Master], earlier: str) -> dict[st
     }
     for origin in master, *others:
         wanted = {n for n in examples if origin is master or n not in master.functions}
-        declared = [e for own in exercises_of(origin).values() for e in own]
+        # What is stored would be right for the sample variant alone.
+        declared = [e for t, own in exercises_of(origin).items() if not t.has_variants for e in own]
         with contextlib.ExitStack() as stack:
             for exercise in (e for e in declared if e.shown and e.name in wanted):
                 stack.callback(exercise.bench.close)

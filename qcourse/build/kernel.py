@@ -14,6 +14,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
 from qcourse import source
+from qcourse.build.claims import STALE
 from qcourse.course import write_whole
 from qcourse.errors import CourseError
 from qcourse.grading.side_files import HOW_TO_HAND_OUT
@@ -67,7 +68,9 @@ def errors_of_a_run(notebook: source.JSON, files: dict[str, bytes], is_solved: b
             )
             if error.ename in ("FileNotFoundError", "ModuleNotFoundError"):
                 remedy = f"If it lies beside the source: {HOW_TO_HAND_OUT}"
-            if is_solved and error.evalue.startswith(("✗", "○")):
+            if error.evalue.startswith(STALE):
+                problems.append(error.evalue)
+            elif is_solved and error.evalue.startswith(("✗", "○")):
                 problems.append(f"The solution fails the self-check in {where}: {error.evalue}")
             elif is_solved or not (is_stub or source.is_test(cell)):
                 problems.append(

@@ -1,5 +1,6 @@
 """Read an assignment's source notebooks into the grader's Master."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,21 @@ from qcourse.build.sources import (
 from qcourse.course import Course
 from qcourse.errors import CourseError, naming
 from qcourse.grading.model import Master, Question, assignment_of
-from qcourse.lexing import telling_lines
+from qcourse.lexing import defined_in, telling_lines
 from qcourse.names import parsed
 from qcourse.source import JSON
 
 
 def _names(value: Any) -> list[str] | None:
     return value if isinstance(value, list) and all(type(v) is str for v in value) else None
+
+
+def _without_dropped(settings: JSON, dropped: set[str]) -> None:
+    """A tier or an optional library may still name an exercise that an earlier release had."""
+    with contextlib.suppress(AttributeError, TypeError):  # which `_check_settings` explains
+        needs = (tier.get("needs", []) for tier in settings.get("tiers", []))
+        for names in [*needs, *settings.get("optional", {}).values()]:
+            names[:] = [name for name in names if name not in dropped]
 
 
 def _check_settings(settings: JSON, graded: set[str], assignments: set[str]) -> None:
@@ -102,13 +111,18 @@ def _master(
     exercises |= {
         t.function: source.Definition(source.CELL) for t in tests if t.function not in exercises
     }
-    settings = notebook["metadata"].get("qcourse", {})
-    _check_settings(settings, {test.function for test in tests}, {other for other, _ in others})
     parts = set_up.SetUp(*[""] * 4)
     for cell in filter(source.is_set_up, notebook["cells"]):
         parts = set_up.split(cell)
         cell["source"] = parts.rest
     blank = handout_of(course, notebook)
+    settings, earlier = (
+        blank["metadata"].get("qcourse", {}),
+        earlier_wording(course, name, title, blank),
+    )
+    once = defined_in("\n".join(text for texts in earlier.values() for text in texts))
+    _without_dropped(settings, set(once) - set(exercises))
+    _check_settings(settings, {test.function for test in tests}, {other for other, _ in others})
     functions = {
         other: [
             f for f, one in source.definitions(own).items() if one.is_code and f not in exercises
@@ -130,7 +144,7 @@ def _master(
         name=name,
         title=title,
         notebook=blank,
-        earlier=earlier_wording(course, name, title, blank),
+        earlier=earlier,
         set_up=set_up.released(parts, course.root, {}, {}) if parts.title else "",
         set_up_imports=parts.helpers,
         solution=[c["source"] for c in source.code_cells(notebook) if not source.is_test(c)],

@@ -28,7 +28,8 @@ MOST_VARIED = 12  # inputs of which variations are tried
 def _variations(value: Any, others: list[Any]) -> Iterator[Any]:
     """Values like this one. `others` are those that the tests give the same argument."""
     if type(value) in (int, float) and all(type(other) in (int, float) for other in others):
-        yield from (v for v in (value + 1, value - 1, 2 * value + 1) if v >= 0 or min(others) < 0)
+        nearby = (v for v in (value + 1, value - 1, 2 * value + 1) if v >= 0 or min(others) < 0)
+        yield from (v for v in nearby if type(v) is int or max(others) > 1)  # a rate stays below 1
         yield from others[:3]
     elif isinstance(value, list | tuple | np.ndarray) and np.ndim(value[:1]) and len(value):
         places = list(range(len(value)))
@@ -72,6 +73,7 @@ def _survivors(master: Master, name: str, reference: Solution, own: Solution) ->
     varied = list(_varied(exercise, [case for case, _ in shown + hidden]))
     (process := own.running()).begin_test()
     code, work, said = definitions_in(process.describe(name).code), WORK, set()
+    given = {line.strip() for cell, _ in master.handout.cells for line in cell.split("\n")}
 
     def first_failure(edited: str, cases: list[tuple[Case, Reading]]) -> str | None:
         """Most edits fail at once, so the cases are tried in ever larger groups."""
@@ -86,12 +88,12 @@ def _survivors(master: Master, name: str, reference: Solution, own: Solution) ->
         return None
 
     for edit in edits_of(code, repr(shown[:3])):
-        if edit.cost > MOST_COST or work <= 0 or first_failure(edit.code, shown):
+        line = code.split("\n")[code.count("\n", 0, edit.start)].strip()
+        if edit.cost > MOST_COST or work <= 0 or line in given or first_failure(edit.code, shown):
             continue
         found = first_failure(edit.code, hidden)
         who = "the self-check passes" if found else "the tests pass"
         if (shown or not found) and (found := found or first_failure(edit.code, varied)):
-            line = code.split("\n")[code.count("\n", 0, edit.start)].strip()
             new = [text.strip() for text in edit.code.split("\n") if text not in code.split("\n")]
             version = f"`{new[0]}` for `{line}`" if new else f"a version without `{line}`"
             if (who, found) not in said:

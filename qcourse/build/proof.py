@@ -9,18 +9,22 @@ from pathlib import Path
 from qcourse import source
 from qcourse.build import audit, set_up
 from qcourse.build.checks import check_named_mistakes, stored_checks, unclear_demands
+from qcourse.build.claims import claims_in
 from qcourse.build.kernel import errors_of_a_run
 from qcourse.build.master import load_master
 from qcourse.build.mutants import survivors
 from qcourse.build.sources import metadata_problems, read_filled_in
 from qcourse.course import Course
 from qcourse.errors import CourseError, GraderFault, naming, raise_all
+from qcourse.grading import variants
 from qcourse.grading.autograde import NotebookMarks
 from qcourse.grading.document import read_cell
 from qcourse.grading.model import Master
-from qcourse.grading.trial import failed_tests, trial_of, tried
+from qcourse.grading.trial import MEND, failed_tests, trial_of, tried
 from qcourse.names import steps_of
 from qcourse.source import JSON, read_source
+
+VARIANTS_PROVEN = 20
 
 
 def _set_up_in(path: Path) -> list[JSON]:
@@ -60,13 +64,13 @@ def _side_files(master: Master, set_up_cell: str) -> dict[str, bytes]:
     return master.some_files(sorted({*master.trial.handed_out, *for_examples}))
 
 
-def _solved(release: JSON, original: JSON) -> JSON:
+def _solved(release: JSON, original: JSON, claims: list[JSON]) -> JSON:
     solved = copy.deepcopy(release)
     answers = {cell["id"]: cell["source"] for cell in source.code_cells(original)}
     for cell in source.code_cells(solved):
         if source.role(cell).get("solution"):
             cell["source"] = re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", answers[cell["id"]])
-    return solved
+    return solved | {"cells": solved["cells"] + claims}
 
 
 class Proof:
@@ -74,6 +78,9 @@ class Proof:
 
     def __init__(self, course: Course, master: Master) -> None:
         self.original = read_filled_in(course, master.name, master.title)
+        self.claims = list(
+            claims_in(read_source(course.notebook("source", master.name, master.title)))
+        )
         self.master, failures = trial_of(master)
         self.problems = failures + failed_tests(self.master, master.tests)
         self.tests_work, self.remarks = not self.problems, list[str]()
@@ -89,7 +96,9 @@ class Proof:
         """An adopted notebook is not run in a real kernel, since any of its cells may raise."""
         versions = [] if self.master.is_adopted else [(release, False)]
         versions += (
-            [(_solved(release, self.original), True)] if versions and self.tests_work else []
+            [(_solved(release, self.original, self.claims), True)]
+            if versions and self.tests_work
+            else []
         )
         with ThreadPoolExecutor() as pool:
             runs = [
@@ -103,6 +112,22 @@ class Proof:
             self.problems += [problem for run in runs for problem in run.result()]
         self.findings += ["both run in a kernel"] if runs else []
         self._check_leaks(release, secrets)
+
+    def _check_variants(self) -> None:
+        tests = [test for test in self.master.tests if test.has_variants]
+        values = {question.id: question.for_variant for question in self.master.questions}
+        for number in range(VARIANTS_PROVEN):
+            own = variants.variant(self.master, student_id := f"sample{number}")
+            self.problems += [
+                f"The solution fails {test.id} for the student id {student_id}. {MEND}"
+                for test in variants.failed_on(own, tests)
+            ]
+        self.problems += [
+            f"A value in the model answer of {name} cannot be worked out: {text}"
+            for name, text in variants.with_values(own, values).items()
+            if re.search(r"\(\w+Error: ", text)
+        ]
+        self.findings.append(f"it does so on {VARIANTS_PROVEN} variants")
 
     def _check_leaks(self, release: JSON, secrets: list[audit.Secret]) -> None:
         """What an adopted notebook's author typed into the handout is theirs to give away."""
@@ -120,6 +145,8 @@ class Proof:
 
     def _check_tests(self, release: JSON) -> None:
         master = self.master
+        if master.has_variants:
+            self._check_variants()
         blank = NotebookMarks(master, list(map(read_cell, release["cells"])), {}).marks
         if not (free := ", ".join(test for test, mark in blank.items() if mark.points)):
             self.findings.append("the blank earns none")

@@ -87,7 +87,7 @@ def read_filled_in(course: Course, name: str, title: str) -> JSON:
     notebook = MetadataValidator().upgrade_notebook_metadata(nbformat.from_dict(notebook))
     with naming(name, title):
         write_out_autotests(course, name, title, notebook)
-        source.fill_in(notebook)
+        source.fill_in(notebook, course.settings.term)
     return notebook
 
 

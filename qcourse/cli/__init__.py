@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 import pkgutil
 import sys
 from typing import Any
@@ -16,6 +17,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # jsonschema would spend half of our start-up on a grammar of IRIs that no notebook needs.
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only hinder our workers
         gc.set_threshold(50_000)  # a class's records make many objects, and hardly any garbage
         atexit.register(gc.freeze)  # Python would go through them all before it ends
         try:

@@ -1,6 +1,9 @@
-"""The commands for one student: an appeal, and their attempts."""
+"""The commands for one student: an appeal, their attempts, a hold and a deduction."""
 
+import contextlib
+import math
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
@@ -12,6 +15,7 @@ from qcourse.errors import CourseError
 if TYPE_CHECKING:
     from qcourse.course import Course
     from qcourse.grading.model import Master
+    from qcourse.records.roster import Decisions
 
 
 def _who_handed_in(course: "Course", master: "Master", text: str) -> str:
@@ -53,7 +57,7 @@ def appeal(assignment: str, student: str) -> None:
 @click.option("--use", metavar="NUMBER", type=int, help="Make this attempt count, and grade it.")
 @click.option("--time", metavar="TIME", help='When it was handed in, as "2027-03-02 09:30".')
 @click.option(
-    "--accept", is_flag=True, help="Let it count though it holds your solutions or tests."
+    "--accept", is_flag=True, help="Let it count despite your solutions or a classmate's id."
 )
 def attempts(
     assignment: str, student: str, use: int | None, time: str | None, accept: bool
@@ -79,3 +83,40 @@ def attempts(
                 decisions.chosen += [student] * (use is not None)
                 decisions.accepted |= {student: known.digest()} if accept else {}
             grade_and_say(course, master, student)
+
+
+@contextlib.contextmanager
+def _deciding(assignment: str, text: str) -> Iterator[tuple["Decisions", str]]:
+    """Yields the decisions and the student. Afterwards, their mark and all reports follow."""
+    from qcourse import pipeline
+    from qcourse.reports.summary import mark_of
+
+    with working_on(assignment) as (course, master):
+        student = _who_handed_in(course, master, text)
+        with pipeline.recording(course, master) as book:
+            yield book.decisions, student
+        cards = pipeline.write_reports(book, [student]).cards
+        say([mark_of(card) for card in cards if card.student == student])
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("student")
+@click.option("--release", is_flag=True, help="Let the mark go out again.")
+def hold(assignment: str, student: str, release: bool) -> None:
+    """Keep a student's mark from becoming final, for instance while you look into a copy."""
+    with _deciding(assignment, student) as (decisions, student):
+        decisions.held = decisions.held - {student} if release else decisions.held | {student}
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("student")
+@click.argument("points", type=float)
+@click.option("--reason", default="", help="Which the student sees in their feedback.")
+def deduct(assignment: str, student: str, points: float, reason: str) -> None:
+    """Take POINTS off a student's mark, in place of any earlier deduction. 0 takes it back."""
+    if not 0 <= points < math.inf or (points and not reason.strip()):
+        raise CourseError("A deduction needs a number of 0 or more, and a --reason.")
+    with _deciding(assignment, student) as (decisions, student):
+        decisions.deductions[student] = points, reason

@@ -10,13 +10,16 @@ from qcourse import archives
 from qcourse.errors import CourseError, GraderFault
 from qcourse.gradescope.results import HURRIED, results
 from qcourse.grading.grade import grade, grader_failure
-from qcourse.grading.model import GRADED, GRADER_ERROR, Master
+from qcourse.grading.model import GRADED, GRADER_ERROR, Autograded, Master
 from qcourse.grading.notebook_process import forget_sandboxes
 from qcourse.grading.self_checks import self_checks
 from qcourse.grading.submission import choose
 from qcourse.grading.trial import prove_tests
+from qcourse.grading.variants import plain_id
 
 PRIVATE = "source", "submission", "results"
+OTHER_ID = "other-id"  # a status
+TYPE_YOUR_ID = "Type into `student_id` the student id or the email that Gradescope has for you."
 
 
 def _master(root: Path) -> Master:
@@ -38,6 +41,14 @@ def _hurried(master: Master) -> Master:
     return replace(master, policy=shorter)
 
 
+def _is_a_submitters(student_id: str, root: Path) -> bool:
+    """Nothing is known of the class here, so the id must be one that Gradescope has for them."""
+    users = json.loads((root / "submission_metadata.json").read_bytes()).get("users", [])
+    ids = [str(user.get(key) or "") for user in users for key in ("sid", "email", "name")]
+    known = {plain_id(text) for own in ids for text in (own, own.partition("@")[0])}
+    return bool(student_id) and (plain_id(student_id) in known or not users)
+
+
 def grade_submission(root: Path, is_hurried: bool) -> None:
     master = _hurried(_master(root)) if is_hurried else _master(root)
     entries = (entry for entry in archives.in_folder(root / "submission") if not entry.unsafe)
@@ -49,6 +60,8 @@ def grade_submission(root: Path, is_hurried: bool) -> None:
             checked += self_checks(notebook, chosen[notebook.title])
     except (CourseError, GraderFault) as error:
         result = grader_failure(error)
+    if master.has_variants and not _is_a_submitters(result.student_id, root):
+        result = Autograded(OTHER_ID, [TYPE_YOUR_ID]) if result.status == GRADED else result
     if result.status == GRADER_ERROR or result.from_source:
         print(*result.notes, result.from_source)  # which only the instructor sees
     result.notes += [HURRIED] * (is_hurried and result.status == GRADED)

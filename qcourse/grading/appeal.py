@@ -7,6 +7,7 @@ from qcourse.grading.judge import IS_APPEAL
 from qcourse.grading.model import Files, Master
 from qcourse.grading.submission import choose
 from qcourse.grading.trial import tried
+from qcourse.grading.variants import variant_for
 from qcourse.marking.bench import Failing
 
 
@@ -17,7 +18,8 @@ def failing_inputs(master: Master, files: Files) -> dict[str, list[Failing]]:
         chosen = choose(master, files)
         for notebook in (notebook for notebook in master.notebooks if notebook.title in chosen):
             submission = chosen[notebook.title]
-            marks = NotebookMarks(tried(notebook), submission.cells, submission.beside).marks
+            own = variant_for(tried(notebook), submission.cells)
+            marks = NotebookMarks(own, submission.cells, submission.beside).marks
             for test, auto in marks.items():
                 failing[master.qualified(notebook.title, test)] = auto.failing
     except Unreadable:

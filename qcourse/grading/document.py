@@ -19,6 +19,14 @@ PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 PASTED = re.compile(r"data:image/[\w+]+;base64,([A-Za-z0-9+/=]+)")
 JSON_ITEM = re.compile(rb'"(?:[^"\\]++|\\.)*+"?\s*+,?|[\[{,]', re.S)
 TICK = re.compile(r"✓ (\w++): all checks pass")
+# By where Colab, JupyterLab and Jupyter Notebook keep them in a cell's metadata.
+TRACES = {
+    ("outputId",): "the id of an output",
+    ("executionInfo", "user", "userId"): "the Google account that ran a cell",
+    ("execution", "iopub.execute_input"): "the moment when a cell was run",
+    ("ExecuteTime", "start_time"): "the moment when a cell was run",
+}
+MEMORY_ADDRESS = re.compile(r" at (0x[0-9a-fA-F]{9,16})>")
 
 Figure = tuple[str, str]  # a media type, and base64
 
@@ -40,6 +48,7 @@ class Cell:
     ticks: list[str] = field(default_factory=list)  # the self-checks that its output shows passed
     attached: dict[str, list[Figure]] = field(default_factory=dict)  # those that have a name
     printed: str = ""  # the text of its saved output
+    traces: list[str] = field(default_factory=list)  # of its run, each after what it is
 
 
 def figure(data: bytes) -> list[Figure]:
@@ -107,7 +116,12 @@ def read_cell(raw: dict[str, Any]) -> Cell:
     )
     kind = "code" if raw.get("cell_type") == "code" else "text"
     known = tuple(label for label in labels if isinstance(label, str))
-    return Cell(kind, source, known, figures, ticks, attached, "".join(map(_printed, outputs)))
+    traces = [f"{what}: {_text(_get(raw, 'metadata', *keys))}" for keys, what in TRACES.items()]
+    shown = "".join(_text(_get(bundle, "text/plain")) for bundle in bundles)
+    traces += [f"a memory address in an output: {one}" for one in MEMORY_ADDRESS.findall(shown)[:9]]
+    return Cell(
+        kind, source, known, figures, ticks, attached, "".join(map(_printed, outputs)), traces
+    )
 
 
 def _check_items(name: str, data: bytes, most: int) -> None:

@@ -17,7 +17,7 @@ from qcourse.grading.notebook_process import NotebookProcess, checked_readings
 from qcourse.grading.solution import Solution
 from qcourse.grading.tries import Tries
 from qcourse.runtime.definitions import definitions_in
-from qcourse.runtime.diagnosis import NOT_WRITTEN, Diagnosis, Examples, failure
+from qcourse.runtime.diagnosis import NO_MEMORY, NOT_WRITTEN, Diagnosis, Examples, failure
 from qcourse.runtime.explain import Answer, explain
 from qcourse.runtime.probes import Case, Function
 from qcourse.runtime.readings import Reading
@@ -25,6 +25,7 @@ from qcourse.runtime.repair.runner import MOST_STEPS, Run
 from qcourse.source import Test
 
 MOST_FURTHER_CASES = 60
+EVIDENT = NOT_WRITTEN.mistake, NO_MEMORY.mistake  # which need no further cause
 # What a reply that is not as it should be may cause, beside code that cannot be parsed.
 UNUSABLE = Stopped, GraderFault, ValueError, TypeError, LookupError, SyntaxError, RecursionError
 
@@ -91,7 +92,7 @@ def demands_on(master: Master, test: Test) -> Demands:
 
 def _explained(tries: Tries, test: Test, seen: Diagnosis, seconds: float) -> Diagnosis:
     master, name = tries.master, test.function
-    examples, further, repairs = demands_on(master, test)
+    examples, further, repairs = demands_on(master.shared_for(test), test)
     with (
         contextlib.closing(tries.reference),
         contextlib.closing(Lender(master, tries.lendable(test))) as lender,
@@ -125,6 +126,6 @@ def explain_losses(tries: Tries) -> None:
         auto = tries.auto_marks[test.id]
         for seconds in (math.inf, 0) if auto.points is not None else ():
             with contextlib.suppress(*UNUSABLE):
-                if auto.diagnosis and auto.diagnosis != NOT_WRITTEN:
+                if auto.diagnosis and auto.diagnosis.mistake not in EVIDENT:
                     auto.diagnosis = _explained(tries, test, auto.diagnosis, seconds)
                 break

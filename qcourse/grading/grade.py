@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 
 from qcourse.errors import CourseError, GraderFault
+from qcourse.grading import variants
 from qcourse.grading.autograde import NotebookMarks
 from qcourse.grading.document import Cell, Unreadable
 from qcourse.grading.layout import lay_out
@@ -16,6 +17,7 @@ from qcourse.grading.model import (
     engine_digest,
 )
 from qcourse.grading.notebook_process import forget_sandboxes
+from qcourse.grading.own_work import own_work
 from qcourse.grading.prose import output_of, prose_in_files
 from qcourse.grading.rebuild import rebuild
 from qcourse.grading.submission import Submission, choose
@@ -60,19 +62,23 @@ def _graded(master: Master, files: Files) -> tuple[Autograded, list[bytes]]:
         result.missing += [f"{notebook.title}.ipynb"] * (notebook.title not in chosen)
         rebuilt.append(graded)
         whole.from_source = whole.from_source or submission.from_source
+        whole.student_id = whole.student_id or result.student_id
         for field in "notes", "unplaced", "missing":
             known = getattr(whole, field)
             known += [text for text in getattr(result, field) if text not in known]
-        for field in "auto_marks", "code", "written", "outputs":
+        for field in "auto_marks", "code", "written", "outputs", "for_variant", "own_work":
             for name, value in getattr(result, field).items():
                 getattr(whole, field)[master.qualified(notebook.title, name)] = value
     return whole, rebuilt
 
 
 def _graded_notebook(master: Master, submission: Submission) -> tuple[Autograded, bytes]:
-    marks = NotebookMarks(master, submission.cells, submission.beside, explains=True)
+    student_id = variants.typed_id(submission.cells) if master.has_variants else ""
+    own = variants.variant_for(master, submission.cells)
+    marks = NotebookMarks(own, submission.cells, submission.beside, explains=True)
     prove_tests(master, marks.short())
-    result = Autograded(GRADED, submission.notes, marks.marks, seed=master.seed)
+    auto_marks = marks.marks | variants.unsure_marks(own, submission.cells, marks.marks)
+    result = Autograded(GRADED, submission.notes, auto_marks, student_id=student_id)
     result.code = {name: marks.code.get(name, "") for name in master.functions}
     result.notes += _false_ticks(master, submission.cells, marks.tries)
 
@@ -98,6 +104,9 @@ def _graded_notebook(master: Master, submission: Submission) -> tuple[Autograded
     answers = {q.id: "\n\n".join(layout.answers.get(q.index, [])) for q in master.questions}
     wrote_anything = result.unplaced or any(answers.values())
     result.written = {q.id: answers[q.id] for q in master.questions if wrote_anything or q.is_task}
+    asked = (q for q in master.questions if student_id and q.id in result.written)
+    result.for_variant = variants.with_values(own, {q.id: q.for_variant for q in asked})
+    result.own_work = own_work(master, submission.cells, layout)
     return result, rebuild(master, layout, result, submission.pictures)
 
 

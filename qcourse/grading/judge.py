@@ -120,7 +120,8 @@ class GradersBench(Bench):
         self.solution, self.remotes, self.points = solution, remotes, test.points
         master = solution.master
         self.definitions, self.seed = master.exercises, master.seed
-        self.memory, self.visible = _memory(master, test), source.visible_assertions(test.source)
+        self.memory = _memory(master.shared_for(test), test)
+        self.visible = source.visible_assertions(test.source)
         self.made, self.left_to_kernel = [], master.trial.guarded.get(test.id, [])
         self.failing = [] if IS_APPEAL.get() else None
 

@@ -15,7 +15,7 @@ from qcourse.runtime.checks import missing_library
 from qcourse.runtime.diagnosis import Diagnosis
 from qcourse.sandbox.lessons import Lessons
 from qcourse.sandbox.policy import Handout, Policy
-from qcourse.source import JSON, Definition, Test, code_cells, name_of, role
+from qcourse.source import JSON, VALUE, Definition, Test, code_cells, name_of, role
 
 GRADED, GRADER_ERROR = "graded", "grader-error"
 WAITS = "waits for a person"  # in place of a mistake's name
@@ -59,6 +59,11 @@ class Question:
     index: int  # among the master's cells
     is_task: bool  # nbgrader's task cells have no answer of their own
     source: str = ""  # the cell as its author wrote it, with the model answer and the rubric
+
+    @property
+    def for_variant(self) -> str:
+        """The lines of its model answer that hold a `{{value: ...}}`."""
+        return "\n".join(filter(VALUE.search, self.source.split("\n")))
 
 
 class Verdict(NamedTuple):
@@ -118,6 +123,7 @@ class Master:
     engine: str = field(default_factory=engine_digest)
     members: tuple["Master", ...] = ()  # its notebooks, if it has several
     trial: Trial = field(default_factory=Trial)  # which `grading.trial.tried` fills in
+    variant_of: "Master | None" = None  # if a student's id has been typed into this one
 
     def __repr__(self) -> str:
         return f"<Master {self.digest}>"
@@ -158,6 +164,14 @@ class Master:
         """Whether it was written for stock nbgrader."""
         return ADOPTED_AS in self.settings
 
+    @property
+    def has_variants(self) -> bool:
+        return any(test.has_variants for test in self.tests)
+
+    def shared_for(self, test: Test) -> "Master":
+        """The master under which what is learned of this test can be remembered."""
+        return self if test.has_variants else self.variant_of or self
+
     def some_files(self, names: Iterable[str]) -> dict[str, bytes]:
         return {name: self.files[name] for name in names}
 
@@ -176,6 +190,8 @@ class Master:
 
     @functools.cached_property
     def handout(self) -> Handout:
+        if self.variant_of:  # so that all variants share a warm process
+            return self.variant_of.handout
         tested = {test.id: test.function for test in self.tests}
         cells = [(c, tested.get(name_of(c), "")) for c in code_cells(self.notebook)]
         return Handout(
@@ -213,6 +229,7 @@ class Master:
             [(test.id, test.points, _meaning(test.source)) for test in self.tests],
             [(question.id, question.is_task) for question in self.questions],
             list(filter(None, map(_meaning, self.solution))),
+            [question.for_variant for question in self.questions],
             self.left_out,
             [(name, _meaning(text)) for name, text in self.lessons.modules],
             self.files,
@@ -280,7 +297,10 @@ class Autograded:
     unplaced: list[str] = field(default_factory=list)  # text that belongs to no question
     missing: list[str] = field(default_factory=list)  # files that were asked for
     from_source: str = ""  # what it holds that only the source notebook should
+    student_id: str = ""  # as it was typed, if the assignment has variants
+    for_variant: dict[str, str] = field(default_factory=dict)  # by question, the right numbers
     seed: int = 0
+    own_work: dict[str, str] = field(default_factory=dict)  # see `grading.own_work`
     outputs: dict[str, str] = field(default_factory=dict)  # by cell: saved output, as markdown
     submission: str = ""  # a digest of the files
     grader: str = ""  # a digest of all else that the marks depend on

@@ -12,6 +12,7 @@ from qcourse.grading.autograde import NotebookMarks
 from qcourse.grading.model import AutoMark, Master
 from qcourse.grading.submission import Submission
 from qcourse.grading.trial import trial_of, try_solution
+from qcourse.grading.variants import variant_for
 from qcourse.names import free_names, needed_for, steps_of
 from qcourse.source import Test
 
@@ -54,5 +55,6 @@ def _without_secrets(master: Master) -> tuple[Master, list[Test]]:
 def self_checks(master: Master, submission: Submission) -> list[tuple[str, AutoMark]]:
     """Each visible test's exercise, and how it went."""
     visible, tests = _without_secrets(master)
-    marks = NotebookMarks(visible, submission.cells, submission.beside, tests, explains=True).marks
+    own = variant_for(visible, submission.cells)
+    marks = NotebookMarks(own, submission.cells, submission.beside, tests, explains=True).marks
     return [(test.function, marks[test.id]) for test in tests]

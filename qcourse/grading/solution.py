@@ -43,7 +43,7 @@ class Solution:
     def running(self) -> NotebookProcess:
         for _ in range(0 if self.process and self.process.child.is_alive else MAX_ROUNDS):
             self.close()
-            plan = plans.of_solution(self.master, _needed(self.master))
+            plan = plans.of_solution(self.master, _needed(self.master.variant_of or self.master))
             plan.cells.append(self.last_cell)
             self.process = _started(self.master, plan, self.room)
             about = map(self.process.describe, self.master.exercises)

@@ -88,10 +88,15 @@ class Work:
         if question.is_task:
             return Shown(self.notebook, "A task may be about anything. This is all of it.")
         results = self._unnamed(*self.scheme.results_for(question, self.card.result))
+        right = self.card.result.for_variant.get(question.id, "")
         if own := answer(self.master, question, self.card.result):
-            return Shown(self._unnamed(own), "", self.others, results)
-        notice = "Nothing stands under this question. The answer may be in this other text."
-        return Shown(self.others + self._written(self.master.questions), notice, (), results)
+            return Shown(self._unnamed(own), right, self.others, results)
+        notice = (
+            f"Nothing stands under this question. The answer may be in this other text. {right}"
+        )
+        return Shown(
+            self.others + self._written(self.master.questions), notice.strip(), (), results
+        )
 
     def at_test(self, test: Test) -> Shown:
         mark, code = self.card.cells[test.id], self.card.result.code.get(test.function, "")

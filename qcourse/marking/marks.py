@@ -120,6 +120,13 @@ class Marks:
             with self.part(1, f"input {len(self.parts) + 1}"):
                 self._demand(case, self._observe([case])[0], right, "")
 
+    def results(self, inputs: Iterable[Any]) -> list[Reading]:
+        """What the answer gives on these inputs, for a test that has many right answers."""
+        readings = self._observe(cases := self.exercise.cases(inputs))
+        for crash in filter(None, map(of_a_failure, cases, readings, [Reading()] * len(cases))):
+            raise Stopped(crash)
+        return readings
+
     def total(self) -> float:
         """The points earned. Without any part, the examples are the parts."""
         if not self.parts:

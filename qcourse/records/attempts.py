@@ -53,6 +53,16 @@ class Attempt:
     def lms(self) -> str:
         return "" if self.source in NO_LMS else self.source
 
+    @property
+    def team(self) -> str:
+        """The same for those to whom the LMS gave one and the same submission, or else empty.
+
+        Gradescope lists each member of a group. Older versions of Moodle give each a folder, whose
+        name begins with the group's.
+        """
+        marks = {"Gradescope": self.time, "Moodle": "-" in self.name and self.name.split("-")[0]}
+        return f"{self.content} {mark}" if (mark := marks.get(self.lms)) else ""
+
     def label(self, student: str, assignment: str) -> Person:
         """Whose work it says it is. `student` is the name of the folder that it is filed under."""
         if not self.lms:

@@ -214,7 +214,7 @@ class Book:
         submission = self._submissions.put(
             self.id, card.student, timestamp=handed_in, extension=extension
         )
-        penalties = {self._notebook_ids[0]: card.penalty or None}
+        penalties = {self._notebook_ids[0]: card.penalty + card.deduction or None}
         notebooks = {
             one: self._notebooks.put(one, submission, late_submission_penalty=penalties.get(one))
             for one in self._notebook_ids

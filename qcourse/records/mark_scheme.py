@@ -88,6 +88,7 @@ class MarkScheme:
             answer = result.written.get(question.id)
             texts = [answer] if answer else result.unplaced
             beside = [*self.results_for(question, result), *result.unplaced]
+            beside += filter(None, [result.for_variant.get(question.id)])
             beside += [] if answer else result.written.values()
             if question.is_task:
                 texts = [*result.code.values(), *result.written.values(), *result.unplaced]

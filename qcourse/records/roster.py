@@ -43,6 +43,8 @@ class Decisions:
     stray_files: dict[str, StrayFile] = field(default_factory=dict)  # by "name: reason"
     dismissed: set[str] = field(default_factory=set)  # submissions that are no student's
     chosen: list[str] = field(default_factory=list)  # of one person's submissions, the last counts
+    held: set[str] = field(default_factory=set)  # the students whose marks the instructor holds
+    deductions: dict[str, tuple[float, str]] = field(default_factory=dict)  # each with its reason
 
 
 def _as_row(student: Any) -> Person:

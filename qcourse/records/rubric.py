@@ -5,6 +5,7 @@ import re
 from qcourse.course import Course
 from qcourse.grading.model import Question
 from qcourse.lexing import squeezed
+from qcourse.source import VALUE
 
 POINTS, UNIT = r"(?P<points>[-+−]?\d*[.,]?\d+)", r"(?: *(?:points?|pts?|marks?)\b)?"
 TITLE = re.compile(r"(?im)^[#*_ ]*rubric(?: \(.*?\))?[*_ ]*(?::[*_ ]*|$)")
@@ -55,5 +56,6 @@ def model_and_items(course: Course, question: Question) -> tuple[str, dict[str, 
         (scheme.begin_mark_scheme_delimeter, scheme.end_mark_scheme_delimeter),
     ]
     patterns = (rf"{re.escape(a)}.*\n((?s:.*?))^.*{re.escape(b)}" for a, b in pairs)
-    hidden = (part for pattern in patterns for part in re.findall(pattern, question.source, re.M))
-    return read_rubric("\n".join(hidden) or ("" if question.is_task else question.source))
+    text = "\n".join(line for line in question.source.split("\n") if not VALUE.search(line))
+    hidden = (part for pattern in patterns for part in re.findall(pattern, text, re.M))
+    return read_rubric("\n".join(hidden) or ("" if question.is_task else text))

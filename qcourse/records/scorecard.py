@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qcourse.grading.model import GRADED, GRADER_ERROR, Autograded, Master
 from qcourse.records.hand_marks import Basis, HandMark, History, Rubric, hand_mark, number
@@ -17,12 +17,16 @@ from qcourse.records.store import Store
 from qcourse.records.times import with_zone
 from qcourse.runtime.diagnosis import Diagnosis
 
+if TYPE_CHECKING:  # a worker that writes pages must not wait for nbgrader
+    from qcourse.records.roster import Decisions
+
 FINAL, WAITING, OUT_OF_DATE = "final", "waiting", "out of date"
 NOT_GRADED_YET, TESTS_CHANGED = "not-graded-yet", "out-of-date"  # statuses
 MISSING = "missing"
 ABSENT = MISSING, EXCUSED, NOT_ASSIGNED  # the statuses of those who handed in nothing
 FROM_SOURCE, HOW_LATE = "Holds your solutions or hidden tests", "How late is not known"
 ITEM_DISPUTED = "Markers disagree on the points of an item"
+HELD = "Held by the instructor"
 SEVERAL = "Has several submissions, under different ids"
 
 Penalty = Callable[["Scorecard", float, float], float | None]  # for a score, so many seconds late
@@ -83,6 +87,8 @@ class Scorecard:
     handed_in: datetime | None = None
     late: bool = False
     penalty: float = 0.0
+    deduction: float = 0.0  # the instructor's, for a reason that the student sees
+    deduction_reason: str = ""
     score: float | None = None  # so far, unless the state is final
     max_score: float = 0.0
     due: datetime | None = None  # with any extension
@@ -98,6 +104,7 @@ class Scorecard:
     remarks: dict[str, str] = field(default_factory=dict, repr=False)
     people: list[Person] = field(default_factory=list, repr=False)  # of the course's list
     label: Person = field(default_factory=lambda: Person(set()), repr=False)  # as the work has it
+    team: str = field(default="", repr=False)  # the same on the cards of one team's members
     stamp: bytes = field(
         default=b"", repr=False
     )  # how its feedback page begins, if that is current
@@ -217,11 +224,8 @@ def _put_hand_marks(scheme: MarkScheme, card: Scorecard) -> None:
             card.holds[ITEM_DISPUTED] = f"For “{item}”, {' and '.join(wishes)}."
 
 
-def add_up(scheme: MarkScheme, card: Scorecard, penalty: Penalty, accepted: str | None) -> None:
-    """Gives an unscored card its marks, its score and its state.
-
-    `accepted` is the digest of any work that a person has let through.
-    """
+def add_up(scheme: MarkScheme, card: Scorecard, penalty: Penalty, decisions: "Decisions") -> None:
+    """Gives an unscored card its marks, its score and its state."""
     result, master = card.result, scheme.master
     _put_hand_marks(scheme, card)
     _put(
@@ -241,9 +245,12 @@ def add_up(scheme: MarkScheme, card: Scorecard, penalty: Penalty, accepted: str 
             card.penalty = least
         else:
             card.holds[HOW_LATE] = ""
-        if result.from_source and accepted != result.submission:
+        if result.from_source and decisions.accepted.get(card.student) != result.submission:
             card.holds[FROM_SOURCE] = result.from_source
-        card.score = round(total - card.penalty, 6)
+        card.holds |= {HELD: ""} if card.student in decisions.held else {}
+        points, card.deduction_reason = decisions.deductions.get(card.student, (0.0, ""))
+        card.deduction = min(points, total - card.penalty)
+        card.score = round(total - card.penalty - card.deduction, 6)
         card.state = WAITING if card.waiting or card.holds else FINAL
 
 

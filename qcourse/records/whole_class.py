@@ -5,6 +5,7 @@ from typing import Any
 
 from qcourse.course import Course
 from qcourse.grading.model import GRADED, Autograded, Master
+from qcourse.records.borrowed_ids import hold_borrowed_ids
 from qcourse.records.gradebook import Book
 from qcourse.records.lateness import find_due, find_lateness, penalty_of
 from qcourse.records.people import EXCUSED, SheetRow, labelled
@@ -30,6 +31,10 @@ def score_class(book: Book) -> list[Scorecard]:
     ]
     cards = [unscored(master, store, book.entry(store.student)) for store in stores]
     book.cards = place_class(book, cards)
+    for card in book.handed_in:
+        card.team = book.store(card.student).attempts.person.team or card.student
+    if book.master.has_variants:
+        hold_borrowed_ids(book)
     for card in book.cards:
         rows = [person.rows.get(master.name, SheetRow()) for person in card.people] or [SheetRow()]
         card.is_excused = all(row.exemption == EXCUSED for row in rows)
@@ -38,7 +43,7 @@ def score_class(book: Book) -> list[Scorecard]:
             of_an_absentee(master, card, book.decisions.missing_zero, datetime.now(UTC))
         else:
             find_lateness(course, card, book.store(card.student).attempts, rows)
-            add_up(book.scheme, card, penalty, book.decisions.accepted.get(card.student))
+            add_up(book.scheme, card, penalty, book.decisions)
     return book.cards
 
 

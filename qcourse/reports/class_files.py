@@ -22,7 +22,8 @@ from qcourse.reports.overview import (
     why_it_waits,
     worth_knowing,
 )
-from qcourse.reports.pages import template
+from qcourse.reports.pages import as_text, template
+from qcourse.reports.similar import listed_pairs
 from qcourse.reports.summary import PLACE
 from qcourse.reports.tiers import tier_of
 
@@ -51,6 +52,7 @@ def write_class_files(book: Book) -> None:
         mistakes=commonest_mistakes(cards),
         urgent=needing_a_person(master.name, cards),
         others=worth_knowing(cards),
+        similar=listed_pairs(book),
         unplaced=book.unplaced,
         how_to_place=PLACE.replace("ASSIGNMENT", master.name),
         due=book.due,
@@ -59,11 +61,6 @@ def write_class_files(book: Book) -> None:
         numbers={card: index for index, card in enumerate(cards)},
     )
     write_whole(folder / "report.html", page.encode())
-
-
-def as_text(value: str) -> str:
-    """A spreadsheet would take these first characters for the start of a formula."""
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
 def _mistakes(cards: list[Scorecard]) -> Iterator[Row]:
@@ -89,6 +86,7 @@ def _notes(card: Scorecard) -> list[str]:
     shows_dates = card.due and (card.late or card.is_extended) and not card.has_time
     return [
         *card.notes,
+        *[f"{number(card.deduction)} deducted: {card.deduction_reason}"] * bool(card.deduction),
         *filter(None, map(why_it_waits, [*card.functions.values(), *card.questions])),
         *([f"It was {when_due(card)}."] if shows_dates else []),
         *(f"{title}. {said}".strip() for title, said in (card.holds | card.remarks).items()),

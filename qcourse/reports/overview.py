@@ -11,6 +11,7 @@ from qcourse.records.people import NOT_ASSIGNED
 from qcourse.records.placing import NO_ZERO, UNPLACED
 from qcourse.records.scorecard import (
     FROM_SOURCE,
+    HELD,
     HOW_LATE,
     ITEM_DISPUTED,
     MISSING,
@@ -90,6 +91,7 @@ def needing_a_person(name: str, cards: list[Scorecard]) -> list[Listing]:
     return _with_members(
         Listing("Not graded", [(c, f"{c.status}: {' '.join(c.notes)}") for c in failed]),
         _saying(FROM_SOURCE, cards, f"The mark waits for {attempts} --accept`."),
+        _saying(HELD, cards, f"`qcourse hold {name} STUDENT --release` lets the mark go out."),
         Listing(
             "Handed in a blank notebook",
             [(card, "") for card in graded if _answered_nothing(card)],

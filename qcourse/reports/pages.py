@@ -22,6 +22,11 @@ def coloured(code: str) -> Markup:
     return Markup(highlight(code, LEXER, FORMATTER))
 
 
+def as_text(value: str) -> str:
+    """A spreadsheet would take these first characters for the start of a formula."""
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+
 def with_code(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 

@@ -8,6 +8,7 @@ from qcourse.records.gradebook import Book
 from qcourse.records.hand_marks import number
 from qcourse.records.scorecard import FINAL, Scorecard
 from qcourse.reports.overview import Listing, commonest_mistakes, needing_a_person, worth_knowing
+from qcourse.reports.similar import listed_pairs
 
 PLACE = (
     "Until all is placed, nobody gets 0 for missing work. Load a file with `qcourse grade "
@@ -33,6 +34,7 @@ def mark_of(card: Scorecard) -> str:
     if card.score is None:
         return f"{card.who}: {card.status}. {' '.join(card.notes)}".strip()
     penalty = f", after a late penalty of {number(card.penalty)}" * bool(card.penalty)
+    penalty += f", after a deduction of {number(card.deduction)}" * bool(card.deduction)
     so_far = ", so far" * (card.state != FINAL)
     return f"{card.who}: {number(card.score)} of {number(card.max_score)}{penalty}{so_far}."
 
@@ -89,12 +91,14 @@ def summary(book: Book, fresh: int | None = None) -> list[str]:
         lines.append(
             f'  The late policy needs a due date: `qcourse due {name} "2027-03-01 23:59"`.'
         )
+    pairs = len(listed_pairs(book))
     moved = [(card, moves) for card in cards if (moves := moves_of(book.master, card))]
     return [
         *lines,
         *(f"  Not placed: {line}" for line in book.unplaced[:MOST_NAMED]),
         *[f"    {PLACE}".replace("ASSIGNMENT", name)] * bool(book.unplaced),
         *(_listed(Listing("Marks that moved", moved), len(moved)) if moved else []),
+        *[f"  Similar work ({pairs}): see the class report."] * bool(pairs),
         f"Class report: {os.path.relpath(course.reports(name))}/report.html",
         f"Marks:        {os.path.relpath(course.reports(name))}/grades.csv",
         f"Feedback:     {os.path.relpath(book.store('<student>').feedback)}",

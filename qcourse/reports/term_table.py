@@ -14,9 +14,8 @@ from qcourse.records.scorecard import FINAL, MISSING, Scorecard
 from qcourse.records.spreadsheets import as_csv
 from qcourse.records.term import Student, students_in
 from qcourse.records.times import with_zone
-from qcourse.reports.class_files import as_text
 from qcourse.reports.overview import when_due
-from qcourse.reports.pages import template
+from qcourse.reports.pages import as_text, template
 from qcourse.reports.tiers import NOT_YET, reaches
 
 EXEMPT = "Excused"  # in place of a tier, for one who was excused from what the tiers need
